@@ -1,0 +1,32 @@
+"""Missing facts, doubtful facts and matching entities in knowledge graphs, on DGL."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: torch and DGL take seconds to load.
+_HOMES = {
+    "InputError": "dglkepa.errors",
+    "Recipe": "dglkepa.training.recipe",
+    "Run": "dglkepa.api.run",
+    "align": "dglkepa.api.align",
+    "analyze_structures": "dglkepa.structure",
+    "fit": "dglkepa.api.fit",
+    "load": "dglkepa.data.dataset",
+}
+_PACKAGES = ("data", "nn", "sampling", "structure")
+
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"dglkepa.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'dglkepa' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,3 @@
+from dglkepa.cli.main import main
+
+main()

@@ -1,0 +1,29 @@
+"""The `dglkepa` command. Commands import the library inside their bodies, so that help is quick."""
+
+import sys
+
+import typer
+
+from dglkepa.cli.output import say
+from dglkepa.errors import InputError
+
+app = typer.Typer(
+    help="Find missing facts, check doubtful ones and match entities in knowledge graphs.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def options() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="dglkepa")
+    except (InputError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2)

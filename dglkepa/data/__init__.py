@@ -1,0 +1,1 @@
+"""Readers, names, splits and the heterograph."""

@@ -1,0 +1,42 @@
+"""Names and their ids."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from functools import cached_property
+
+from dglkepa.errors import UnknownNameError
+
+
+class Vocabulary:
+    """Distinct names; a name's id is its position. `kind` is "entity" or "relation"."""
+
+    def __init__(self, names: Iterable[str], kind: str) -> None:
+        self.names = list(names)
+        self.kind = kind
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def id(self, name: str) -> int:
+        """The id of `name`, or an error that lists the nearest names."""
+        if name in self.ids:
+            return self.ids[name]
+        nearest = ", ".join(map(repr, get_close_matches(name, self.names, n=3, cutoff=0.5)))
+        hint = f" Nearest names: {nearest}." if nearest else ""
+        raise UnknownNameError(f"The graph has no {self.kind} {name!r}.{hint}")
+
+    def __getitem__(self, position: int) -> str:
+        return self.names[position]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self.names == other.names

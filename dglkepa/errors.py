@@ -1,0 +1,9 @@
+"""The errors that a user can mend."""
+
+
+class InputError(ValueError):
+    """A file, name or setting is wrong. The message says which, and what to do."""
+
+
+class UnknownNameError(InputError):
+    """An entity or relation is not in the graph."""

@@ -1,0 +1,52 @@
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from dglkepa.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def benchmark_folder():
+    """Finds a public data set beside the checkout, or skips."""
+
+    def find(name):
+        folder = ROOT.parent / "shared" / "data" / name
+        if not folder.exists():
+            pytest.skip(f"the {name} data set is not part of this repository and is absent")
+        return folder
+
+    return find
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a `dglkepa` command in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dglkepa", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
