@@ -1,0 +1,1 @@
+"""Circles and hierarchies: find them, use them, explain with them."""
