@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dglkepa.cli.info import info
 from dglkepa.cli.output import say
 from dglkepa.errors import InputError
 
@@ -19,6 +20,9 @@ app = typer.Typer(
 @app.callback()
 def options() -> None:
     pass
+
+
+app.command()(info)
 
 
 def main() -> None:

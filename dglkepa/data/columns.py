@@ -1,0 +1,159 @@
+"""Finding a table's header, and which column plays which part."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dglkepa.data.grid import Grid, as_mask
+from dglkepa.errors import InputError
+
+_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that a table should have. Headers match in any case and punctuation."""
+
+    name: str
+    headers: Sequence[str] = ()
+    """Other headers that mean this column."""
+    vague_headers: Sequence[str] = ()
+    """Headers that mean it only where none of the above is present."""
+    required: bool = True
+    may_be_empty: bool = False
+
+    def positions(self, header: Sequence[str]) -> list[int]:
+        for words in ((self.name, *self.headers), self.vague_headers):
+            keys = set(map(_key, words))
+            if found := [at for at, cell in enumerate(header) if _key(cell) in keys]:
+                return found
+        return []
+
+
+def _key(header: str) -> str:
+    """Neo4j's ":START_ID(Person)" and "personId:START_ID" both give "startid"."""
+    neo4j = re.fullmatch(r"\w*:(start_id|end_id|type)(\(.*\))?", header.casefold())
+    return re.sub(r"[\W_]", "", neo4j[1] if neo4j else header.casefold())
+
+
+def take_header(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> Grid:
+    """Move the header, if the rows have one, out of them, with any title above it."""
+    if grid.header is not None:
+        return grid
+    required = [column for column in wanted if column.required]
+    by_name = [Column(name) for name in chosen if not name.isdecimal()]
+    for row in range(min(len(grid), _TITLE_ROWS)):
+        cells = grid.row(row)
+        if _names_all(cells, required) or _names_all(cells, by_name) or _is_pandas(grid, row):
+            repeats = [
+                as_mask(pc.equal(column, cell))
+                for column, cell in zip(grid.columns, cells, strict=True)
+                if cell
+            ]
+            body = ~np.logical_and.reduce(repeats)
+            body[:row] = False
+            if row:
+                grid = grid.noting(f"{grid.where(row)} is the header; the text above is skipped.")
+            return replace(grid.keep(body), header=cells)
+        if sum(map(bool, cells)) >= len(required) and not cells[0].startswith("# "):
+            break
+    return grid
+
+
+def _names_all(cells: Sequence[str], columns: Sequence[Column]) -> bool:
+    found = [column.positions(cells) for column in columns]
+    return bool(found) and all(found) and len(set().union(*found)) >= len(found)
+
+
+def _is_pandas(grid: Grid, row: int) -> bool:
+    """Whether this is pandas' header for unnamed columns, "0,1,2", and not a fact made of ids."""
+    cells = grid.row(row)
+    numbers = cells if cells[0] else cells[1:]
+    if len(numbers) < 2 or numbers != [str(position) for position in range(len(numbers))]:
+        return False
+    below = grid.columns[-len(numbers) + 1][row + 1 :]
+    return not cells[0] or (len(below) > 0 and not as_mask(pc.utf8_is_decimal(below)).any())
+
+
+def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[str, int]:
+    """The position of each wanted column that the table has."""
+    required = [column for column in wanted if column.required]
+    if chosen:
+        return _chosen(grid, wanted, chosen)
+    if grid.header is not None and _names_all(grid.header, required):
+        return _by_header(grid, grid.header, wanted)
+    start = int(_has_index(grid, len(required)))
+    width = len(grid.columns) - start
+    if width > len(wanted):
+        raise undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
+    if width < len(required) and not required[-1].may_be_empty:
+        raise InputError(
+            f"{grid.where(0)} has {width} of the {len(required)} columns needed "
+            f"({_listed(required)}), separated by tabs, commas or semicolons."
+        )
+    if grid.header is not None:
+        for at, column in enumerate(wanted):
+            if column.positions(grid.header) not in ([], [start + at]):
+                raise undecided(grid, wanted, "has a header that names only some of its columns")
+    return {column.name: start + at for at, column in enumerate(wanted[:width])}
+
+
+def undecided(grid: Grid, wanted: Sequence[Column], cause: str) -> InputError:
+    required = [column for column in wanted if column.required]
+    first = ", ".join(repr(cell[:40]) for cell in (grid.header or grid.row(0))[:12])
+    example = ",".join(str(position + 1) for position in range(len(required)))
+    return InputError(
+        f"{grid.origin} {cause}; it starts with {first}. Say which columns are the "
+        f"{_listed(required)} with --columns, by header or by position, as in --columns {example}."
+    )
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    *most, last = (column.name for column in columns)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _has_index(grid: Grid, needed: int) -> bool:
+    """Whether the first column is an unnamed index, as pandas writes it."""
+    return len(grid.columns) > needed and grid.header is not None and grid.header[0] == ""
+
+
+def _by_header(grid: Grid, header: list[str], wanted: Sequence[Column]) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for column in wanted:
+        found = [at for at in column.positions(header) if at not in places.values()]
+        if len(found) > 1 or (column.required and not found):
+            raise undecided(grid, wanted, f"has several columns that could be the {column.name}")
+        if found:
+            places[column.name] = found[0]
+    return places
+
+
+def _chosen(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[str, int]:
+    required = [column for column in wanted if column.required]
+    places = [_position(grid, name) for name in chosen]
+    if not len(required) <= len(set(places)) == len(places) <= len(wanted):
+        raise InputError(
+            f"--columns takes {len(required)} different columns, the {_listed(required)}. "
+            f"It got {','.join(chosen)}."
+        )
+    return {column.name: place for column, place in zip(wanted, places, strict=False)}
+
+
+def _position(grid: Grid, name: str) -> int:
+    if name.isdecimal():
+        found = [int(name) - 1] if 1 <= int(name) <= len(grid.columns) else []
+    else:
+        header = grid.header or []
+        exact = [at for at, cell in enumerate(header) if cell == name]
+        found = exact or Column(name).positions(header)
+    if len(found) != 1:
+        first = ", ".join(repr(cell[:40]) for cell in grid.header or grid.row(0))
+        raise InputError(
+            f"--columns names {name!r}, but {grid.origin} has {len(found) or 'no'} such columns. "
+            f"It starts with {first}; positions count from 1."
+        )
+    return found[0]

@@ -1,0 +1,67 @@
+"""A knowledge graph as a DGL dataset."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from dglkepa._dgl import dgl
+from dglkepa.data.facts import Facts
+from dglkepa.data.graph import to_heterograph
+from dglkepa.data.options import ReadOptions
+from dglkepa.data.sources import read_facts
+from dglkepa.data.summary import Summary
+
+
+class KnowledgeGraph(dgl.data.DGLDataset):
+    """A dataset of one heterograph, `data[0]`, with its names beside it.
+
+    Node i is `data.entities[i]`, and each relation is an edge type. The splits are the edge
+    masks `train_mask`, `val_mask` and `test_mask`.
+    """
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.entities = facts.entities
+        self.relations = facts.relations
+        # With no raw_dir, DGL makes a folder in the user's home. Nothing is written to this one.
+        super().__init__(name="knowledge_graph", raw_dir=".")
+
+    def _load(self) -> None:
+        """The facts are in memory: there is nothing to download, process or cache."""
+
+    @cached_property
+    def graph(self) -> dgl.DGLHeteroGraph:
+        return to_heterograph(self.facts)
+
+    def __getitem__(self, index: int) -> dgl.DGLHeteroGraph:
+        if index not in (0, -1):
+            raise IndexError("This dataset holds one graph, at index 0.")
+        return self.graph
+
+    def __len__(self) -> int:
+        return 1
+
+    def __repr__(self) -> str:
+        return str(Summary(self.facts))
+
+
+def load(
+    source: Any,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str = "utf-8",
+    display_names: str | PathLike[str] | None = None,
+    split: tuple[float, float] | None = None,
+    seed: int = 0,
+    progress: bool = False,
+) -> KnowledgeGraph:
+    """Read a file, a folder, a benchmark by name, a data frame, a list of triples or a graph.
+
+    The keywords are the fields of `ReadOptions`.
+
+        data = load([("hand", "part_of", "arm"), ("arm", "part_of", "body")])
+        data[0].num_edges("part_of")  # 2
+    """
+    options = ReadOptions(columns, encoding, display_names, split, seed, progress)
+    return KnowledgeGraph(read_facts(source, options))

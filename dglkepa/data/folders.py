@@ -1,0 +1,43 @@
+"""Finding the files of a folder by their stems."""
+
+from pathlib import Path
+
+from dglkepa.errors import InputError
+
+_TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".tab", ".parquet", ".pq", ".nt", ".ttl")
+_STEMS = {"train": ("train",), "valid": ("valid", "dev", "val", "validation"), "test": ("test",)}
+
+
+def find_file(folder: Path, *stems: str) -> Path | None:
+    """The one table in `folder` with one of these stems, in any case, gzipped or not."""
+    names = {stem + suffix for stem in stems for suffix in _TABLE_SUFFIXES}
+    found = sorted(
+        path
+        for path in folder.iterdir()
+        if path.name.lower().removesuffix(".gz") in names and path.is_file()
+    )
+    # A file that lies beside its own .gz was unpacked from it.
+    found = [path for path in found if not (path.suffix == ".gz" and path.with_suffix("") in found)]
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} has more than one {stems[0]} file: "
+            f"{', '.join(path.name for path in found)}. Keep one of them there."
+        )
+    return found[0] if found else None
+
+
+def split_files(folder: Path, ending: str = "") -> dict[str, Path]:
+    """The files of whichever of train, valid and test the folder has."""
+    found = {
+        split: find_file(folder, *(stem + ending for stem in stems))
+        for split, stems in _STEMS.items()
+    }
+    return {split: path for split, path in found.items() if path}
+
+
+def alignment_layout(folder: Path) -> str | None:
+    """ "DBP15K" or "OpenEA" for a folder that holds two graphs to be aligned."""
+    for layout, stem in (("DBP15K", "triples"), ("OpenEA", "rel_triples")):
+        if folder.is_dir() and find_file(folder, f"{stem}_1") and find_file(folder, f"{stem}_2"):
+            return layout
+    return None

@@ -1,0 +1,155 @@
+"""Facts as a DGL heterograph, and a heterograph as facts."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from dglkepa._dgl import dgl
+from dglkepa.data.assembly import SPLITS, settle
+from dglkepa.data.facts import Facts, Schema, Triples, no_triples
+from dglkepa.data.grid import Mask
+from dglkepa.data.options import ReadOptions
+from dglkepa.data.triples import distinct
+from dglkepa.data.vocabulary import Vocabulary
+from dglkepa.errors import InputError
+
+NODE_TYPE = "entity"
+MASKS = {"train": ("train_mask",), "valid": ("val_mask", "valid_mask"), "test": ("test_mask",)}
+
+# The attribute under which names travel with a graph made here, and with its copies.
+_FACTS = "dglkepa_facts"
+
+
+def schema_of(facts: Facts) -> Schema:
+    """The node types, and each relation's canonical edge type, in the graph of `facts`."""
+    return facts.schema or Schema(
+        {NODE_TYPE: len(facts.entities)}, [(NODE_TYPE, name, NODE_TYPE) for name in facts.relations]
+    )
+
+
+def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
+    """An edge type for each relation, an edge for each true triple, and the splits as masks."""
+    schema = schema_of(facts)
+    triples = facts.known()
+    splits = np.repeat(np.arange(len(SPLITS)), [len(getattr(facts, split)) for split in SPLITS])
+    order = np.argsort(triples[:, 1], kind="stable")
+    ends = np.cumsum(np.bincount(triples[:, 1], minlength=len(facts.relations)))
+    rows_of = dict(zip(schema.edge_types, np.split(order, ends[:-1]), strict=True))
+
+    def nodes(rows: np.ndarray, column: int, node_type: str) -> torch.Tensor:
+        return torch.from_numpy(triples[rows, column] - schema.entity_range(node_type).start)
+
+    edges = {
+        etype: (nodes(rows, 0, etype[0]), nodes(rows, 2, etype[2]))
+        for etype, rows in rows_of.items()
+    }
+    graph = dgl.heterograph(edges, num_nodes_dict=schema.node_counts)
+    for etype, rows in rows_of.items():
+        data = graph.edges[etype].data
+        for position, split in enumerate(SPLITS):
+            data[MASKS[split][0]] = torch.from_numpy(splits[rows] == position)
+    setattr(graph, _FACTS, facts)
+    return graph
+
+
+def edge_triples(graph: dgl.DGLHeteroGraph) -> Triples:
+    """Every edge as (head, relation, tail), in `canonical_etypes` and then edge id order.
+
+    The ids are those of `from_heterograph(graph)`. Parallel edges are all kept.
+    """
+    schema = _graph_schema(graph)
+    parts = [no_triples()]
+    for relation, etype in enumerate(graph.canonical_etypes):
+        heads, tails = (_array(end).astype(np.int64) for end in graph.edges(etype=etype))
+        heads += schema.entity_range(etype[0]).start
+        tails += schema.entity_range(etype[2]).start
+        parts.append(np.stack([heads, np.full_like(heads, relation), tails], axis=1))
+    triples = np.concatenate(parts)
+    if (types := _flat_edge_types(graph)) is not None:
+        triples[:, 1] = np.unique(types, return_inverse=True)[1]
+    return triples
+
+
+def from_heterograph(graph: dgl.DGLHeteroGraph, options: ReadOptions | None = None) -> Facts:
+    """The graph's edges, split by its masks or else at random. The graph is left as it is."""
+    triples = edge_triples(graph)
+    if not len(triples):
+        raise InputError("The graph has no edges.")
+    masks = _split_masks(graph)
+    sets = {split: triples[mask] for split, mask in masks.items()}
+    schema = _graph_schema(graph)
+    made_from: Facts | None = getattr(graph, _FACTS, None)
+    if made_from is not None and schema_of(made_from) == schema:
+        if all(np.array_equal(distinct(sets[s]), distinct(getattr(made_from, s))) for s in SPLITS):
+            return made_from
+        named = replace(made_from, notes=())
+    else:
+        named = _numbered(graph, schema)
+    unused = int((~np.logical_or.reduce(list(masks.values()))).sum())
+    notes = (f"Edges in none of the masks, left out: {unused:,}.",) if unused else ()
+    raw = replace(named, **sets, notes=notes)  # type: ignore[arg-type]
+    return settle(raw, no_triples(), options or ReadOptions())
+
+
+def _array(tensor: Any) -> np.ndarray:
+    return tensor.detach().cpu().numpy()
+
+
+def _graph_schema(graph: dgl.DGLHeteroGraph) -> Schema:
+    counts = {node_type: graph.num_nodes(node_type) for node_type in graph.ntypes}
+    return Schema(counts, list(graph.canonical_etypes))
+
+
+def _flat_edge_types(graph: dgl.DGLHeteroGraph) -> np.ndarray | None:
+    """Each edge's relation in a graph that keeps them as a feature, as DGL's own datasets do."""
+    if len(graph.canonical_etypes) == 1:
+        for key in ("etype", dgl.ETYPE):
+            if key in graph.edata:
+                return _array(graph.edata[key]).reshape(-1)
+    return None
+
+
+def _numbered(graph: dgl.DGLHeteroGraph, schema: Schema) -> Facts:
+    """Names for a graph that has only ids, with no triples yet."""
+    several = len(schema.node_counts) > 1
+    entities = (
+        f"{node_type}:{node}" if several else str(node)
+        for node_type, count in schema.node_counts.items()
+        for node in range(count)
+    )
+    if (types := _flat_edge_types(graph)) is not None:
+        source, _, target = schema.edge_types[0]
+        schema = replace(schema, edge_types=[(source, str(n), target) for n in np.unique(types)])
+    uses = Counter(etype[1] for etype in schema.edge_types)
+    relations = (
+        etype[1] if uses[etype[1]] == 1 else ":".join(etype) for etype in schema.edge_types
+    )
+    return Facts(
+        Vocabulary(entities, "entity"),
+        Vocabulary(relations, "relation"),
+        no_triples(),
+        schema=schema,
+    )
+
+
+def _split_masks(graph: dgl.DGLHeteroGraph) -> dict[str, Mask]:
+    """Each split's edges. An edge type with no train mask trains on all that is not held out."""
+    parts: dict[str, list[Mask]] = {split: [] for split in SPLITS}
+    for etype in graph.canonical_etypes:
+        data, count = graph.edges[etype].data, graph.num_edges(etype)
+        given = {
+            split: _array(data[key]).reshape(-1) != 0
+            for split, keys in MASKS.items()
+            for key in keys
+            if key in data
+        }
+        if any(len(mask) != count for mask in given.values()):
+            raise InputError(f"The masks of edge type {etype} must hold one value for each edge.")
+        valid, test = (given.get(split, np.zeros(count, dtype=bool)) for split in SPLITS[1:])
+        parts["train"].append(given.get("train", ~(valid | test)))
+        parts["valid"].append(valid)
+        parts["test"].append(test)
+    return {split: np.concatenate(masks) for split, masks in parts.items()}

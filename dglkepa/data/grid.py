@@ -1,0 +1,60 @@
+"""Rows of text cells that remember where they came from."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+def as_mask(flags: pa.ChunkedArray) -> Mask:
+    return np.asarray(pc.fill_null(flags, False), dtype=bool)
+
+
+def is_blank(cells: pa.ChunkedArray) -> Mask:
+    return ~as_mask(pc.not_equal(cells, ""))
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Columns of strings. A cell is null where its row ended before it."""
+
+    columns: list[pa.ChunkedArray]
+    origin: str
+    """The file, or what kind of object."""
+    numbers: NDArray[np.int64]
+    """Each row's line in a text file, or else its position, from 1."""
+    unit: str = "line"
+    header: list[str] | None = None
+    """Known from the start for a data frame or Parquet, and yet to be found in a text file."""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def where(self, row: int) -> str:
+        return f"{self.origin}, {self.unit} {self.numbers[row]}"
+
+    def row(self, row: int) -> list[str]:
+        return [column[row].as_py() or "" for column in self.columns]
+
+    def keep(self, rows: Mask) -> Self:
+        if rows.all():
+            return self
+        columns = [column.filter(pa.array(rows)) for column in self.columns]
+        return replace(self, columns=columns, numbers=self.numbers[rows])
+
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def without_blanks(self) -> Self:
+        """Without empty rows, and without empty columns at the right."""
+        blank = [is_blank(column) for column in self.columns]
+        while self.header is None and len(blank) > 1 and blank[-1].all():
+            blank.pop()
+        narrowed = replace(self, columns=self.columns[: len(blank)])
+        return narrowed.keep(~np.logical_and.reduce(blank))

@@ -1,0 +1,39 @@
+"""How to read a user's data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+from dglkepa.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: str | Sequence[str | int] | None = None
+    """The columns to take, by header or by position from 1: "from,kind,to" or (1, 3, 2)."""
+    encoding: str = "utf-8"
+    display_names: str | PathLike[str] | None = None
+    """A file of two columns: an entity's name, and the text to show for it."""
+    split: tuple[float, float] | None = None
+    """The shares to hold out as valid and test, where the input has no such set.
+
+    None takes a tenth for each, up to 20,000 triples. (0, 0) holds out nothing.
+    """
+    seed: int = 0
+    """Seeds the split."""
+    progress: bool = False
+    """Show a progress bar while a benchmark downloads."""
+
+    def __post_init__(self) -> None:
+        split = self.split
+        if split is not None and not (len(split) == 2 and min(split) >= 0 and sum(split) < 1):
+            raise InputError(
+                "--split takes the shares of valid and test, which must leave some for train, "
+                f"such as 0.1,0.1. It got {','.join(map(str, split))}."
+            )
+        if self.seed < 0:
+            raise InputError(f"The seed must be 0 or more. It is {self.seed}.")
+
+    def column_list(self) -> list[str]:
+        given = self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()
+        return [str(column).strip() for column in given]

@@ -1,0 +1,84 @@
+"""Holding out valid and test triples, in linear time."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.options import ReadOptions
+
+DEFAULT_SHARE = 0.1
+DEFAULT_CAP = 20_000
+
+
+def hold_out(facts: Facts, false: Triples, options: ReadOptions) -> Facts:
+    """Fill whichever of valid and test is empty from train, which keeps every entity and relation.
+
+    `false` are the triples that came with train, labelled false. They join the new sets.
+    """
+    total = len(facts.train)
+    if options.split is None:
+        sizes = [min(round(total * DEFAULT_SHARE), DEFAULT_CAP)] * 2
+    else:
+        sizes = [round(total * share) for share in options.split]
+    asked = {
+        split: size
+        for split, size in zip(("valid", "test"), sizes, strict=True)
+        if size and not len(getattr(facts, split))
+    }
+    notes = []
+    changes = {}
+    if asked:
+        random = np.random.default_rng(options.seed)
+        parts = _deal(_spare_rows(facts, random), asked)
+        changes = {split: facts.train[rows] for split, rows in parts.items()}
+        changes["train"] = np.delete(facts.train, np.concatenate(list(parts.values())), axis=0)
+        notes.append(_describe(asked, parts, options.seed))
+        # As many false as true triples, or the input's own ratio if that gives more.
+        ratio = max(1, len(false) / total)
+        wanted = {split: round(len(rows) * ratio) for split, rows in parts.items()}
+        for split, rows in _deal(random.permutation(len(false)), wanted).items():
+            given = getattr(facts, f"false_{split}")
+            changes[f"false_{split}"] = np.concatenate([given, false[rows]])
+    if len(false):
+        notes.append(f"Triples labelled false, which are never trained on: {len(false):,}.")
+    return replace(facts, **changes, notes=(*facts.notes, *notes))  # type: ignore[arg-type]
+
+
+def _spare_rows(facts: Facts, random: np.random.Generator) -> NDArray[np.int64]:
+    """Rows of train that can all go, in random order.
+
+    The rows are shuffled, and the first to mention each entity or relation must stay.
+    """
+    count = len(facts.train)
+    order = random.permutation(count)
+    turns = np.empty(count, dtype=np.int64)
+    turns[order] = np.arange(count)
+    spare = np.ones(count + 1, dtype=bool)
+    for names, columns in ((facts.entities, (0, 2)), (facts.relations, (1,))):
+        first = np.full(len(names), count)
+        for column in columns:
+            np.minimum.at(first, facts.train[:, column], turns)
+        spare[first] = False
+    # From the end: early spare rows are mostly between hubs, and would be too easy.
+    return order[spare[:count]][::-1]
+
+
+def _deal(rows: NDArray[np.int64], sizes: dict[str, int]) -> dict[str, NDArray[np.int64]]:
+    """Parts of the given sizes from the front of `rows`, all shrunk alike if there are too few."""
+    ends = np.cumsum(list(sizes.values()))
+    if ends[-1] > len(rows):
+        ends = ends * len(rows) // ends[-1]
+    return {name: np.sort(part) for name, part in zip(sizes, np.split(rows, ends), strict=False)}
+
+
+def _describe(asked: dict[str, int], parts: dict[str, NDArray[np.int64]], seed: int) -> str:
+    held = " and ".join(f"{len(rows):,} for {split}" for split, rows in parts.items())
+    note = f"Triples held out at random, with seed {seed}: {held}."
+    if sum(map(len, parts.values())) < sum(asked.values()):
+        note += (
+            f" The graph is too sparse for {' and '.join(f'{size:,}' for size in asked.values())}:"
+            " every entity and relation has to stay in train."
+        )
+    return note
