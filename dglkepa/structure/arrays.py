@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from dglkepa.data.facts import Triples
 
@@ -43,3 +44,33 @@ def by_relation(triples: Triples) -> Iterator[tuple[int, slice]]:
 def share(part: NDArray, whole: NDArray) -> Floats:
     """`part / whole` for counts, and 0 where there is nothing to share."""
     return part / np.maximum(whole, 1)
+
+
+def find(keys: Ids, wanted: Ids) -> tuple[Ids, Ids]:
+    """The positions in `wanted` of the values that the sorted `keys` hold, and their places."""
+    places = np.searchsorted(keys, wanted)
+    if not len(keys):
+        return places[:0], places[:0]
+    found = np.flatnonzero(keys.take(places, mode="clip") == wanted)
+    return found, places[found]
+
+
+def spread(starts: Ids, groups: Ids) -> tuple[Ids, Ids]:
+    """Every member of each of `groups`, where group `g` is `range(starts[g], starts[g + 1])`.
+
+    Returns each member's position in `groups`, and the member.
+    """
+    first = starts[groups]
+    lengths = starts[groups + 1] - first
+    owners = np.repeat(np.arange(len(groups)), lengths)
+    return owners, np.arange(len(owners)) + (first - lengths.cumsum() + lengths)[owners]
+
+
+def incidence(rows: Ids, columns: Ids, shape: tuple[int, int]) -> sparse.csr_array:
+    """A matrix that counts how often each (row, column) is given."""
+    return sparse.csr_array((np.ones(len(rows), dtype=np.int64), (rows, columns)), shape=shape)
+
+
+def shuffled(count: int) -> Ids:
+    """`range(count)` in a random order that is always the same, so that samples repeat."""
+    return np.random.default_rng(0).permutation(count)

@@ -6,7 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from dglkepa.data.facts import Triples
-from dglkepa.structure.arrays import Floats, Ids, distinct, entity_bound, share, without_loops
+from dglkepa.structure.arrays import (
+    Floats,
+    Ids,
+    distinct,
+    entity_bound,
+    incidence,
+    share,
+    without_loops,
+)
 
 
 @dataclass(frozen=True)
@@ -35,10 +43,8 @@ def overlaps(triples: Triples, num_relations: int) -> tuple[sparse.csr_array, sp
     bound = entity_bound(triples)
     keys = np.concatenate([heads * bound + tails, tails * bound + heads])
     pairs, pair = np.unique(keys, return_inverse=True)
-    ones = np.ones(len(triples), dtype=np.int64)
     forward, backward = (
-        sparse.csr_array((ones, (relations, half)), shape=(num_relations, len(pairs)))
-        for half in np.split(pair, 2)
+        incidence(relations, half, (num_relations, len(pairs))) for half in np.split(pair, 2)
     )
     return forward @ forward.T, forward @ backward.T
 

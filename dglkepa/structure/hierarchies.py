@@ -1,0 +1,102 @@
+"""Relations that order their entities: acyclic or nearly so, with chains of two steps or more."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dglkepa.data.facts import Triples
+from dglkepa.structure.arrays import Ids, Mask, by_relation, distinct, share, shuffled
+from dglkepa.structure.breakers import order_breakers
+from dglkepa.structure.circles import OneRelationCircles, layers
+from dglkepa.structure.dag import TARGETS_PER_PASS, Dag
+
+MAX_BREAKERS = 0.1
+"""The largest share of a hierarchy's triples that may break its order."""
+MIN_CHAINED = 0.1
+"""The smallest share that must continue another triple, or be continued. This leaves out
+relations such as `born_in`, which have no circles only because they join two kinds of thing."""
+SHORTCUT_SAMPLE = 16 * TARGETS_PER_PASS
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """A hierarchy in ids. Every triple that does not break it leads up one level or more."""
+
+    relation: int
+    tail_is_parent: bool
+    """True for a relation like `part_of`, False for one like `has_part`."""
+    entities: Ids
+    """The relation's entities, sorted. `levels`, `children` and `parents` refer to this array."""
+    children: Ids
+    parents: Ids
+    """The lower and upper end of each of the relation's distinct triples, by head and tail."""
+    breaks: Mask
+    dag: Dag
+
+    @property
+    def levels(self) -> Ids:
+        """The level of each of `entities`: 0 for a root, else one more than its lowest parent."""
+        return self.dag.levels
+
+    def shortcuts(self, exact: bool = True) -> tuple[Mask, float]:
+        """The triples whose ends a longer path joins too, and the share of candidates checked.
+
+        That share is 1, unless `exact` is off and the hierarchy is very large and tangled.
+        """
+        skips_level = self.levels[self.children] - self.levels[self.parents] > 1
+        checked = candidates = np.flatnonzero(skips_level & ~self.breaks)
+        if not exact and len(np.unique(self.parents[candidates])) > SHORTCUT_SAMPLE:
+            checked = candidates[shuffled(len(candidates))[:SHORTCUT_SAMPLE]]
+        found = np.zeros(len(self.breaks), dtype=bool)
+        found[checked] = self.dag.reaches(
+            self.children[checked], self.parents[checked], indirectly=True
+        )
+        return found, len(checked) / len(candidates) if len(candidates) else 1.0
+
+
+def find_hierarchies(triples: Triples) -> list[Order]:
+    """The relations that are hierarchies, each with its `relation`, `entities` and `levels`."""
+    triples, _ = distinct(triples)
+    return hierarchies_among(triples, OneRelationCircles(triples))
+
+
+def hierarchies_among(triples: Triples, circles: OneRelationCircles) -> list[Order]:
+    """As `find_hierarchies`, for triples as `distinct` returns them, and their circles."""
+    relations = triples[:, 1]
+    size = np.bincount(relations)
+    # Two cheap tests spare most relations the search for an order.
+    sure_breakers = np.bincount(relations, circles.self_loop + circles.mutual / 2)
+    chained = np.bincount(relations, _chained(*layers(triples)))
+    hopeful = (share(sure_breakers, size) <= MAX_BREAKERS) & (share(chained, size) >= MIN_CHAINED)
+    orders = (
+        _order(relation, triples[rows], circles.on_circle[rows])
+        for relation, rows in by_relation(triples)
+        if hopeful[relation]
+    )
+    return [order for order in orders if order is not None]
+
+
+def _order(relation: int, triples: Triples, on_circle: Mask) -> Order | None:
+    entities, ends = np.unique(triples[:, ::2], return_inverse=True)
+    heads, tails = ends.T
+    # A hierarchy narrows toward its top.
+    tail_is_parent = np.count_nonzero(np.bincount(tails)) <= np.count_nonzero(np.bincount(heads))
+    children, parents = (heads, tails) if tail_is_parent else (tails, heads)
+    breaks = order_breakers(children, parents, len(entities))
+    kept = children[~breaks], parents[~breaks], len(entities)
+    if breaks.mean() > MAX_BREAKERS or _chained(*kept).sum() / len(triples) < MIN_CHAINED:
+        return None
+    order = Order(relation, bool(tail_is_parent), entities, children, parents, breaks, Dag(*kept))
+    # One cut turns a long ring into a chain, but a ring has no top. A chain with all its
+    # shortcuts has one, even where a single wrong triple puts every other on a circle.
+    if on_circle.mean() > 0.5:
+        shortcuts, checked = order.shortcuts(exact=False)
+        if on_circle.mean() - (shortcuts & on_circle).mean() / checked > 0.5:
+            return None
+    return order
+
+
+def _chained(sources: Ids, targets: Ids, size: int) -> Mask:
+    """The edges that another edge leads into, or on from."""
+    entered, left = (np.bincount(ends, minlength=size) > 0 for ends in (targets, sources))
+    return entered[sources] | left[targets]
