@@ -25,7 +25,6 @@ def info(
     as_json: JsonOption = False,
 ) -> None:
     """Say how the data is read: its sizes, its splits, and anything odd in it."""
-    from dglkepa.data.sources import read_facts
-    from dglkepa.data.summary import Summary
+    from dglkepa.data.summary import summarize
 
-    show(Summary(read_facts(data, read_options(columns, encoding, names, split, seed))), as_json)
+    show(summarize(data, read_options(columns, encoding, names, split, seed)), as_json)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dglkepa.data.facts import Facts, no_triples
+from dglkepa.data.facts import SPLITS, Facts, Triples, no_triples
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import hold_out
 from dglkepa.data.tables import NamedTriples
@@ -16,10 +16,8 @@ from dglkepa.data.triples import among, distinct
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
 
-SPLITS = ("train", "valid", "test")
 
-
-def number(tables: Mapping[str, NamedTriples]) -> tuple[Facts, NDArray[np.int64]]:
+def number(tables: Mapping[str, NamedTriples]) -> tuple[Facts, Triples]:
     """The rows of each split as ids, in file order, and apart from them train's false rows."""
     parts = list(tables.values())
     ends = [part.cells(end) for end in ("head", "tail") for part in parts]
@@ -34,7 +32,7 @@ def number(tables: Mapping[str, NamedTriples]) -> tuple[Facts, NDArray[np.int64]
         if part.labels is not None:
             sets[f"false_{split}"] = triples[~part.labels]
     false = sets.pop("false_train", no_triples())
-    notes = tuple(note for part in parts for note in part.notes)
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     return Facts(entities, relations, **sets, notes=notes), false  # type: ignore[arg-type]
 
 
@@ -48,7 +46,7 @@ def _sorted_ids(columns: list[pa.ChunkedArray], kind: str) -> tuple[Vocabulary, 
     return names, ids[np.asarray(encoded.indices)]
 
 
-def settle(raw: Facts, false: NDArray[np.int64], options: ReadOptions) -> Facts:
+def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:
     """Drop duplicates, hold out the sets that are missing, and note what a user should know."""
     fields = (*SPLITS, "false_valid", "false_test")
     sets = {name: distinct(getattr(raw, name)) for name in fields}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from dglkepa.data.grid import Grid, as_mask
+from dglkepa.data.grid import Grid, Mask, as_mask, spelled
 from dglkepa.errors import InputError
 
 _TITLE_ROWS = 20
@@ -24,6 +24,8 @@ class Column:
     """Headers that mean it only where none of the above is present."""
     required: bool = True
     may_be_empty: bool = False
+    spellings: tuple[str, ...] = ()
+    """If given, a header means this column only above one of these values, in lower case."""
 
     def positions(self, header: Sequence[str]) -> list[int]:
         for words in ((self.name, *self.headers), self.vague_headers):
@@ -45,22 +47,45 @@ def take_header(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> 
         return grid
     required = [column for column in wanted if column.required]
     by_name = [Column(name) for name in chosen if not name.isdecimal()]
+    below_names = False
     for row in range(min(len(grid), _TITLE_ROWS)):
         cells = grid.row(row)
-        if _names_all(cells, required) or _names_all(cells, by_name) or _is_pandas(grid, row):
-            repeats = [
-                as_mask(pc.equal(column, cell))
-                for column, cell in zip(grid.columns, cells, strict=True)
-                if cell
-            ]
-            body = ~np.logical_and.reduce(repeats)
-            body[:row] = False
-            if row:
-                grid = grid.noting(f"{grid.where(row)} is the header; the text above is skipped.")
-            return replace(grid.keep(body), header=cells)
-        if sum(map(bool, cells)) >= len(required) and not cells[0].startswith("# "):
-            break
+        # "s,p,o" is a header at the top of a file, and anywhere else it is a toy fact.
+        at_top = grid.unit == "line" and not below_names
+        known = _names_all([cell if at_top or len(cell) > 1 else "" for cell in cells], required)
+        named = _names_all(cells, by_name)
+        if named or (known and not _is_fact(grid, row)) or (at_top and _is_pandas(grid, row)):
+            if not below_names:
+                return _without_header(grid, row)
+            if by_name or not chosen:
+                raise InputError(
+                    f"{grid.where(row)} looks like a header, but has rows above it. Remove them "
+                    "if they are a title. If it is a fact, give the positions with --columns."
+                )
+        below_names |= sum(map(bool, cells)) >= len(required) and not cells[0].startswith("# ")
     return grid
+
+
+def _copies(grid: Grid, row: int) -> Mask:
+    pairs = zip(grid.columns, grid.row(row), strict=True)
+    return np.logical_and.reduce([as_mask(pc.equal(cells, cell)) for cells, cell in pairs if cell])
+
+
+def _is_fact(grid: Grid, row: int) -> bool:
+    """Whether all the words of a row are also names in other rows."""
+    others = ~_copies(grid, row)
+    return all(
+        any((as_mask(pc.equal(cells, cell)) & others).any() for cells in grid.columns)
+        for cell in grid.row(row)
+    )
+
+
+def _without_header(grid: Grid, row: int) -> Grid:
+    body = ~_copies(grid, row)  # files that were joined repeat their header
+    body[:row] = False
+    if row:
+        grid = grid.noting(f"{grid.where(row)} is the header; the text above it is skipped.")
+    return replace(grid.keep(body), header=grid.row(row))
 
 
 def _names_all(cells: Sequence[str], columns: Sequence[Column]) -> bool:
@@ -88,7 +113,7 @@ def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[
     start = int(_has_index(grid, len(required)))
     width = len(grid.columns) - start
     if width > len(wanted):
-        raise undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
+        raise _undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
     if width < len(required) and not required[-1].may_be_empty:
         raise InputError(
             f"{grid.where(0)} has {width} of the {len(required)} columns needed "
@@ -97,11 +122,11 @@ def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[
     if grid.header is not None:
         for at, column in enumerate(wanted):
             if column.positions(grid.header) not in ([], [start + at]):
-                raise undecided(grid, wanted, "has a header that names only some of its columns")
+                raise _undecided(grid, wanted, "has a header that names only some of its columns")
     return {column.name: start + at for at, column in enumerate(wanted[:width])}
 
 
-def undecided(grid: Grid, wanted: Sequence[Column], cause: str) -> InputError:
+def _undecided(grid: Grid, wanted: Sequence[Column], cause: str) -> InputError:
     required = [column for column in wanted if column.required]
     first = ", ".join(repr(cell[:40]) for cell in (grid.header or grid.row(0))[:12])
     example = ",".join(str(position + 1) for position in range(len(required)))
@@ -117,16 +142,19 @@ def _listed(columns: Sequence[Column]) -> str:
 
 
 def _has_index(grid: Grid, needed: int) -> bool:
-    """Whether the first column is an unnamed index, as pandas writes it."""
-    return len(grid.columns) > needed and grid.header is not None and grid.header[0] == ""
+    """Whether the first column is an unnamed index, as pandas writes it and reads it back."""
+    first = grid.header[0] if grid.header else None
+    return len(grid.columns) > needed and first in ("", "Unnamed: 0")
 
 
 def _by_header(grid: Grid, header: list[str], wanted: Sequence[Column]) -> dict[str, int]:
     places: dict[str, int] = {}
-    for column in wanted:
+    for column in sorted(wanted, key=lambda column: not column.spellings):
         found = [at for at in column.positions(header) if at not in places.values()]
+        if column.spellings:
+            found = [at for at in found if spelled(grid.columns[at], column.spellings).any()]
         if len(found) > 1 or (column.required and not found):
-            raise undecided(grid, wanted, f"has several columns that could be the {column.name}")
+            raise _undecided(grid, wanted, f"does not show which column is the {column.name}")
         if found:
             places[column.name] = found[0]
     return places

@@ -34,6 +34,11 @@ class KnowledgeGraph(dgl.data.DGLDataset):
     def graph(self) -> dgl.DGLHeteroGraph:
         return to_heterograph(self.facts)
 
+    @property
+    def has_graph(self) -> bool:
+        """Whether the graph has been built, and so may have been changed."""
+        return "graph" in vars(self)
+
     def __getitem__(self, index: int) -> dgl.DGLHeteroGraph:
         if index not in (0, -1):
             raise IndexError("This dataset holds one graph, at index 0.")

@@ -50,13 +50,35 @@ def read_delimited(path: Path, encoding: str, min_width: int) -> Grid:
     """Every row that is not empty, header included. Spaces around a cell are dropped."""
     text = read_text(path, encoding)
     filled = (line.decode().rstrip("\n") for line in io.BytesIO(text) if line.strip())
-    sample = [line[:MAX_NAME_BYTES] for line in islice(filled, _SAMPLE_LINES)]
-    if not sample:
-        raise InputError(f"{path} is empty. It needs at least one row.")
+    sample = [_shortened(line) for line in islice(filled, _SAMPLE_LINES)]
     separator = _separator(sample, min_width, path)
     quoted = separator != "\t" or _all_quoted(sample)
     width = max(_usual_width(sample, separator, quoted)[0], min_width)
-    return _parse(text, separator, quoted, width, str(path)).without_blanks()
+    try:
+        if separator in _SEPARATORS and any(f'{separator} "' in line for line in sample):
+            text = _without_padding(text, separator)
+        grid = _parse(text or b"\n", separator, quoted, width, str(path)).without_blanks()
+    except (pa.ArrowInvalid, csv.Error):
+        raise InputError(
+            f"{path} has a row that is too long, or a quote that is never closed. "
+            f"The limit for a name is {MAX_NAME_BYTES // 1024} kB."
+        ) from None
+    if not len(grid):
+        raise InputError(f"{path} is empty. It needs at least one row.")
+    return grid
+
+
+def _shortened(line: str) -> str:
+    half = MAX_NAME_BYTES // 2
+    return line if len(line) <= MAX_NAME_BYTES else line[:half] + line[-half:]
+
+
+def _without_padding(text: bytes, separator: str) -> bytes:
+    """Arrow takes a quote as text if a space comes before it, as in `a, "b", c`."""
+    rows = csv.reader(io.StringIO(text.decode()), delimiter=separator, skipinitialspace=True)
+    tight = io.StringIO()
+    csv.writer(tight, delimiter=separator, lineterminator="\n").writerows(rows)
+    return tight.getvalue().encode()
 
 
 def _cells(line: str, separator: str, quoted: bool) -> list[str]:
@@ -68,7 +90,7 @@ def _cells(line: str, separator: str, quoted: bool) -> list[str]:
 def _usual_width(sample: list[str], separator: str, quoted: bool = True) -> tuple[int, int]:
     """The commonest number of cells in a row, and how many rows have it."""
     widths = Counter(len(_cells(line, separator, quoted)) for line in sample)
-    return max(widths.items(), key=lambda item: (item[1], item[0]))
+    return max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
 
 
 def _separator(sample: list[str], min_width: int, path: Path) -> str:
@@ -105,26 +127,20 @@ def _parse(text: bytes, separator: str, quoted: bool, width: int, origin: str) -
         return "skip"
 
     names = [str(position) for position in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text),
-            # Rows are numbered only when one thread reads them.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                quote_char='"' if quoted else False,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-        odd_cells = {row: _cells(line, separator, quoted) for row, line in odd_rows.items()}
-    except (pa.ArrowInvalid, csv.Error):
-        raise InputError(
-            f"{origin} has a row that is too long, or a quote that is never closed. "
-            f"The limit for a name is {MAX_NAME_BYTES // 1024} kB."
-        ) from None
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        # Rows are numbered only when one thread reads them.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    odd_cells = {row: _cells(line, separator, quoted) for row, line in odd_rows.items()}
     columns = _with_odd_rows(table.columns, odd_cells)
     numbers = np.arange(1, len(columns[0]) + 1)
     if quoted and b'"' in text:

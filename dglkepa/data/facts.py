@@ -10,6 +10,8 @@ from dglkepa.data.vocabulary import Vocabulary
 Triples = NDArray[np.int64]
 """Rows of (head, relation, tail) ids."""
 
+SPLITS = ("train", "valid", "test")
+
 
 def no_triples() -> Triples:
     return np.empty((0, 3), dtype=np.int64)

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from dglkepa.data.rdf import RDF_FORMATS
 from dglkepa.errors import InputError
 
-_TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".tab", ".parquet", ".pq", ".nt", ".ttl")
+_TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".tab", ".parquet", ".pq", *RDF_FORMATS)
 _STEMS = {"train": ("train",), "valid": ("valid", "dev", "val", "validation"), "test": ("test",)}
+_GRAPH_STEMS = {"DBP15K": "triples", "OpenEA": "rel_triples"}
 
 
 def find_file(folder: Path, *stems: str) -> Path | None:
@@ -36,8 +38,13 @@ def split_files(folder: Path, ending: str = "") -> dict[str, Path]:
 
 
 def alignment_layout(folder: Path) -> str | None:
-    """ "DBP15K" or "OpenEA" for a folder that holds two graphs to be aligned."""
-    for layout, stem in (("DBP15K", "triples"), ("OpenEA", "rel_triples")):
-        if folder.is_dir() and find_file(folder, f"{stem}_1") and find_file(folder, f"{stem}_2"):
-            return layout
-    return None
+    """The layout, "DBP15K" or "OpenEA", of a folder that holds two graphs to be aligned."""
+    if not folder.is_dir():
+        return None
+    return next((layout for layout in _GRAPH_STEMS if len(graph_files(folder, layout)) == 2), None)
+
+
+def graph_files(folder: Path, layout: str) -> list[Path]:
+    """The triples of the first graph and of the second."""
+    found = (find_file(folder, f"{_GRAPH_STEMS[layout]}_{side}") for side in (1, 2))
+    return [path for path in found if path]

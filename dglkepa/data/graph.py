@@ -8,16 +8,23 @@ import numpy as np
 import torch
 
 from dglkepa._dgl import dgl
-from dglkepa.data.assembly import SPLITS, settle
-from dglkepa.data.facts import Facts, Schema, Triples, no_triples
+from dglkepa.data.assembly import settle
+from dglkepa.data.facts import SPLITS, Facts, Schema, Triples, no_triples
 from dglkepa.data.grid import Mask
+from dglkepa.data.limits import check_size
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.triples import distinct
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
 
 NODE_TYPE = "entity"
-MASKS = {"train": ("train_mask",), "valid": ("val_mask", "valid_mask"), "test": ("test_mask",)}
+# The first is written, and the last that a graph has is read: in DGL's own knowledge graphs,
+# only the "edge" masks leave out the reversed copies of the facts.
+MASKS = {
+    "train": ("train_mask", "train_edge_mask"),
+    "valid": ("val_mask", "valid_mask", "valid_edge_mask"),
+    "test": ("test_mask", "test_edge_mask"),
+}
 
 # The attribute under which names travel with a graph made here, and with its copies.
 _FACTS = "dglkepa_facts"
@@ -81,14 +88,15 @@ def from_heterograph(graph: dgl.DGLHeteroGraph, options: ReadOptions | None = No
     masks = _split_masks(graph)
     sets = {split: triples[mask] for split, mask in masks.items()}
     schema = _graph_schema(graph)
+    unused = int((~np.logical_or.reduce(list(masks.values()))).sum())
     made_from: Facts | None = getattr(graph, _FACTS, None)
     if made_from is not None and schema_of(made_from) == schema:
-        if all(np.array_equal(distinct(sets[s]), distinct(getattr(made_from, s))) for s in SPLITS):
+        same = (np.array_equal(distinct(sets[s]), distinct(getattr(made_from, s))) for s in SPLITS)
+        if not unused and all(same):
             return made_from
-        named = replace(made_from, notes=())
+        named = made_from
     else:
         named = _numbered(graph, schema)
-    unused = int((~np.logical_or.reduce(list(masks.values()))).sum())
     notes = (f"Edges in none of the masks, left out: {unused:,}.",) if unused else ()
     raw = replace(named, **sets, notes=notes)  # type: ignore[arg-type]
     return settle(raw, no_triples(), options or ReadOptions())
@@ -108,12 +116,13 @@ def _flat_edge_types(graph: dgl.DGLHeteroGraph) -> np.ndarray | None:
     if len(graph.canonical_etypes) == 1:
         for key in ("etype", dgl.ETYPE):
             if key in graph.edata:
-                return _array(graph.edata[key]).reshape(-1)
+                return _array(graph.edata[key]).reshape(-1).astype(str)
     return None
 
 
 def _numbered(graph: dgl.DGLHeteroGraph, schema: Schema) -> Facts:
     """Names for a graph that has only ids, with no triples yet."""
+    check_size(8 * graph.num_nodes(), f"A graph of {graph.num_nodes():,} nodes")
     several = len(schema.node_counts) > 1
     entities = (
         f"{node_type}:{node}" if several else str(node)

@@ -19,6 +19,11 @@ def is_blank(cells: pa.ChunkedArray) -> Mask:
     return ~as_mask(pc.not_equal(cells, ""))
 
 
+def spelled(cells: pa.ChunkedArray, spellings: tuple[str, ...]) -> Mask:
+    """Which cells, in lower case, are among `spellings`."""
+    return as_mask(pc.is_in(pc.utf8_lower(cells), pa.array(spellings)))
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Columns of strings. A cell is null where its row ended before it."""

@@ -1,12 +1,15 @@
 """How an input was read, for a person or a script."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dglkepa.data.assembly import SPLITS
-from dglkepa.data.facts import Facts
+from dglkepa.data.facts import SPLITS, Facts
+from dglkepa.data.folders import alignment_layout, graph_files, split_files
+from dglkepa.data.options import ReadOptions
+from dglkepa.data.sources import read_facts
 from dglkepa.text import printable, table
 
 _SHOWN_RELATIONS = 10
@@ -56,6 +59,44 @@ class Summary:
         text = table(("relation", "triples", "a head", "its tail"), rows)
         more = len(facts.relations) - len(rows)
         return f"{text}\n... and {more:,} more" if more else text
+
+
+@dataclass(frozen=True)
+class PairSummary:
+    """A folder of two graphs to be aligned. In `to_dict`, the top-level counts are their sums."""
+
+    layout: str
+    graphs: list[Facts]
+
+    def to_dict(self) -> dict[str, Any]:
+        graphs = [Summary(facts).to_dict() for facts in self.graphs]
+        return {
+            "kind": "alignment",
+            "layout": self.layout,
+            "entities": sum(graph["entities"] for graph in graphs),
+            "relations": sum(graph["relations"] for graph in graphs),
+            "triples": {s: sum(graph["triples"][s] for graph in graphs) for s in SPLITS},
+            "graphs": graphs,
+        }
+
+    def __str__(self) -> str:
+        rows = [
+            (side, len(facts.entities), len(facts.relations), len(facts.train))
+            for side, facts in enumerate(self.graphs, 1)
+        ]
+        title = f"Two graphs in {self.layout}'s layout. `dglkepa align` matches their entities."
+        notes = [printable(note) for facts in self.graphs for note in facts.notes]
+        sizes = table(("graph", "entities", "relations", "triples"), rows)
+        return "\n".join([title, "", sizes, *notes])
+
+
+def summarize(source: str, options: ReadOptions) -> Summary | PairSummary:
+    path = Path(source).expanduser()
+    layout = alignment_layout(path)
+    if layout is None or "train" in split_files(path):
+        return Summary(read_facts(source, options))
+    whole = replace(options, split=(0, 0), display_names=None)
+    return PairSummary(layout, [read_facts(file, whole) for file in graph_files(path, layout)])
 
 
 def _by_split(counts: dict[str, int]) -> str:

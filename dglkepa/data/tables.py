@@ -14,10 +14,12 @@ from dglkepa.data.columns import Column, locate, take_header
 from dglkepa.data.delimited import read_delimited
 from dglkepa.data.facts import Triples
 from dglkepa.data.grid import Grid, Mask, as_mask, is_blank
-from dglkepa.data.labels import LABEL, find_labels
+from dglkepa.data.labels import LABEL, read_labels, spare_labels
 from dglkepa.data.limits import MAX_NAME_BYTES
 from dglkepa.data.objects import read_object, read_parquet
+from dglkepa.data.openke import OPENKE_STEMS, read_openke
 from dglkepa.data.options import ReadOptions
+from dglkepa.data.rdf import RDF_FORMATS, read_rdf
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError, UnknownNameError
 
@@ -25,6 +27,11 @@ __all__ = ["OPEN", "Column", "NamedTriples", "Table", "read_table", "read_triple
 
 OPEN = -1
 """The id of a query's open end."""
+
+_OTHER_FORMATS = (
+    *(".json", ".jsonl", ".ndjson", ".jsonld", ".xml", ".graphml", ".html"),
+    *(".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
+)
 
 HEAD = Column(
     "head",
@@ -133,15 +140,21 @@ def read_triples(
     """Read named triples in file order. With `queries`, a head or a tail may be empty or "?"."""
     options = options or ReadOptions()
     head, tail = (replace(end, may_be_empty=queries) for end in (HEAD, TAIL))
-    table = read_table(source, [head, RELATION, tail, replace(LABEL, may_be_empty=True)], options)
-    labels = find_labels(table.grid, table.places, chosen=bool(options.columns))
-    columns = list(table.grid.columns)
+    table = read_table(source, [head, RELATION, tail, LABEL], options)
+    grid, places = table.grid, table.places
+    if "label" not in places and (spare := spare_labels(grid, places)) is not None:
+        places["label"] = spare
+    labels = read_labels(grid, places["label"]) if "label" in places else None
+    unused = [name for at, name in enumerate(grid.header or []) if at not in places.values()]
+    if any(unused):
+        grid = grid.noting(f"Columns not used: {', '.join(filter(None, unused))}.")
+    columns = list(grid.columns)
     if queries:
-        for place in (table.places["head"], table.places["tail"]):
+        for place in (places["head"], places["tail"]):
             columns[place] = pc.if_else(pc.equal(columns[place], "?"), "", columns[place])
-        neither = is_blank(columns[table.places["head"]]) & is_blank(columns[table.places["tail"]])
+        neither = is_blank(columns[places["head"]]) & is_blank(columns[places["tail"]])
         _refuse(table, neither, "has neither a head nor a tail. A query needs one of them.")
-    return NamedTriples(replace(table.grid, columns=columns), table.places, labels)
+    return NamedTriples(replace(grid, columns=columns), places, labels)
 
 
 def _read_grid(source: Any, options: ReadOptions, min_width: int) -> Grid:
@@ -152,9 +165,18 @@ def _read_grid(source: Any, options: ReadOptions, min_width: int) -> Grid:
         raise InputError(f"{path} is a folder, where a file is needed.")
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".parquet", ".pq"):
+    unpacked = Path(path.name.lower().removesuffix(".gz"))
+    if unpacked.suffix in _OTHER_FORMATS:
+        raise InputError(
+            f"{path} is a {unpacked.suffix} file, which cannot be read. Save or unpack it as "
+            "TSV, CSV, Parquet, N-Triples or Turtle. Text may be gzipped."
+        )
+    if unpacked.suffix in (".parquet", ".pq"):
         return read_parquet(path)
+    if unpacked.suffix in RDF_FORMATS:
+        return read_rdf(path, unpacked.suffix, options.encoding)
+    if unpacked.stem in OPENKE_STEMS:
+        return read_openke(path, options.encoding)
     return read_delimited(path, options.encoding, min_width)
 
 

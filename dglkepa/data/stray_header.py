@@ -1,0 +1,54 @@
+"""Catching a header of unknown words before it becomes a fact."""
+
+import re
+from dataclasses import replace
+
+import pyarrow.compute as pc
+
+from dglkepa.data.tables import HEAD, RELATION, TAIL, NamedTriples
+from dglkepa.errors import InputError
+
+_HEADER_WORD = re.compile(
+    r"(?<![a-z])(head|tail|subject|object|source|target|predicate|relation|relationship|rel|edge"
+    r"|link|entity|node|src|dst|from|to|start|end|type|name|id|label|col|column|field)(?![a-z])"
+    r"|^[vx]\d$"
+)
+
+
+def check_first_row(table: NamedTriples, chosen: bool) -> NamedTriples:
+    """Suspect a first row that shares no name with any other row.
+
+    It is refused if it reads like a header, unless the user has `chosen` the columns.
+    """
+    if table.grid.header is not None or table.grid.unit != "line" or len(table) < 2:
+        return table
+    heads, relations, tails = (table.cells(column.name) for column in (HEAD, RELATION, TAIL))
+    first, second = ([cells[row].as_py() for cells in (heads, relations, tails)] for row in (0, 1))
+    for cells, names in ((relations, first[1:2]), (heads, first[::2]), (tails, first[::2])):
+        if any(pc.index(cells[1:], name).as_py() >= 0 for name in names):
+            return table
+    shown = ", ".join(repr(name[:40]) for name in first)
+    over_ids = pc.all(pc.utf8_is_decimal(heads[1:])).as_py() and not any(map(_is_number, first))
+    if not chosen and (over_ids or (_reads_as_header(first) and not _reads_as_header(second))):
+        raise InputError(
+            f"{table.where(0)} looks like a header ({shown}), but does not say which columns are "
+            "the head, relation and tail. Give their headers in that order with --columns. "
+            "If the row is a fact, give their positions: --columns 1,2,3."
+        )
+    if 2 * len(relations.unique()) > len(table):  # a rare relation is then no surprise
+        return table
+    note = (
+        f"{table.where(0)} ({shown}) is read as a fact, though it shares no name with another "
+        "row. If it is a header, give its names with --columns."
+    )
+    return replace(table, grid=table.grid.noting(note))
+
+
+def _is_number(name: str) -> bool:
+    return name[0].isdecimal()
+
+
+def _reads_as_header(row: list[str]) -> bool:
+    words = [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in row]
+    names_relation = replace(RELATION, vague_headers=()).positions(row)
+    return bool(names_relation) or sum(bool(_HEADER_WORD.search(cell)) for cell in words) >= 2
