@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dglkepa.cli.analyze import analyze
 from dglkepa.cli.info import info
 from dglkepa.cli.output import say
 from dglkepa.errors import InputError
@@ -23,6 +24,7 @@ def options() -> None:
 
 
 app.command()(info)
+app.command()(analyze)
 
 
 def main() -> None:

@@ -38,13 +38,26 @@ class Order:
         """The level of each of `entities`: 0 for a root, else one more than its lowest parent."""
         return self.dag.levels
 
+    def way_up(self) -> Ids:
+        """For each entity, a triple that leads up just one level, or -1 for a root."""
+        rows = np.flatnonzero((self._rise() == 1) & ~self.breaks)
+        way = np.full(len(self.entities), -1)
+        way[self.children[rows]] = rows
+        return way
+
+    def weights(self) -> Ids:
+        """How many entities hang from each, itself included, when each hangs by its `way_up`."""
+        parent, weights = self.parents[self.way_up()].tolist(), [1] * len(self.entities)
+        for child in np.argsort(-self.levels)[: np.count_nonzero(self.levels)].tolist():
+            weights[parent[child]] += weights[child]
+        return np.array(weights)
+
     def shortcuts(self, exact: bool = True) -> tuple[Mask, float]:
         """The triples whose ends a longer path joins too, and the share of candidates checked.
 
         That share is 1, unless `exact` is off and the hierarchy is very large and tangled.
         """
-        skips_level = self.levels[self.children] - self.levels[self.parents] > 1
-        checked = candidates = np.flatnonzero(skips_level & ~self.breaks)
+        checked = candidates = np.flatnonzero((self._rise() > 1) & ~self.breaks)
         if not exact and len(np.unique(self.parents[candidates])) > SHORTCUT_SAMPLE:
             checked = candidates[shuffled(len(candidates))[:SHORTCUT_SAMPLE]]
         found = np.zeros(len(self.breaks), dtype=bool)
@@ -52,6 +65,9 @@ class Order:
             self.children[checked], self.parents[checked], indirectly=True
         )
         return found, len(checked) / len(candidates) if len(candidates) else 1.0
+
+    def _rise(self) -> Ids:
+        return self.levels[self.children] - self.levels[self.parents]
 
 
 def find_hierarchies(triples: Triples) -> list[Order]:

@@ -39,13 +39,13 @@ def structure_of(
 def _would_close_pattern(triples: Triples, patterns: Patterns) -> Mask:
     counts = patterns.count(np.unique(triples[:, 1]), QUICK_BUDGET)
     # The added triple is one more closed case of each pattern that it closes.
-    holding = counts.keys[patterns.hold(counts.seen + 1, counts.support + 1, counts.cases)]
+    holding = counts.keys[patterns.hold(counts.support + 1, counts.cases, counts.witnesses + 1)]
     holding = holding[patterns.mixes_relations(holding)]
     closes = np.zeros(len(triples), dtype=bool)
     for paths in patterns.paths(triples):
         closes[paths.rows[find(holding, paths.keys)[0]]] = True
-        if patterns.min_support == 1:  # the pattern may have had no closed case, and so no count
+        if patterns.min_witnesses == 1:  # the pattern may have had no closed case, and so no count
             once = np.ones_like(paths.keys)
-            new = patterns.hold(once, once, patterns.cases(paths.keys))
+            new = patterns.hold(once, patterns.cases(paths.keys), once)
             closes[paths.rows[new & patterns.mixes_relations(paths.keys)]] = True
     return closes

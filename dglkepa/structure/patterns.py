@@ -19,6 +19,7 @@ from dglkepa.structure.arrays import (
     Ids,
     Mask,
     distinct,
+    find,
     incidence,
     share,
     shuffled,
@@ -50,16 +51,15 @@ class Counts:
     """A table of patterns, by `keys` as `Patterns.key` makes them."""
 
     keys: Ids
-    seen: Ids
-    """Closed cases among those that were checked."""
-    checked: Floats
-    """The share of the relation's triples that was checked: below 1, `support` is an estimate."""
+    support: Ids
     cases: Ids
     """Always exact."""
-
-    @cached_property
-    def support(self) -> Ids:
-        return np.minimum(np.rint(self.seen / self.checked).astype(np.int64), self.cases)
+    witnesses: Ids
+    """The distinct triples that were seen to close a case. One triple can close hundreds."""
+    sampled: Mask
+    """Where `support` is an estimate."""
+    sampled_relations: frozenset[int]
+    """The relations whose triangles were counted on a sample, and may have rare ones missing."""
 
     @cached_property
     def confidence(self) -> Floats:
@@ -67,13 +67,17 @@ class Counts:
 
     @cached_property
     def strength(self) -> Floats:
-        """The lower end of Wilson's interval (z = 2), which puts 41 of 50 above 1 of 1."""
-        rate, trials = self.confidence, np.maximum(self.cases * self.checked, 1)
+        """The confidence that the witnesses can vouch for, which puts 41 of 50 above 1 of 1: the
+        lower end of Wilson's interval at z = 2."""
+        rate = self.confidence
+        trials = self.witnesses / rate
         margin = 2 * np.sqrt(rate * (1 - rate) / trials + 1 / trials**2)
         return (rate + 2 / trials - margin) / (1 + 4 / trials)
 
     def __getitem__(self, rows: Ids | Mask) -> "Counts":
-        return Counts(self.keys[rows], self.seen[rows], self.checked[rows], self.cases[rows])
+        columns = self.keys, self.support, self.cases, self.witnesses, self.sampled
+        keys, support, cases, witnesses, sampled = (column[rows] for column in columns)
+        return Counts(keys, support, cases, witnesses, sampled, self.sampled_relations)
 
 
 class Patterns:
@@ -81,8 +85,8 @@ class Patterns:
 
     def __init__(self, triples: Triples, num_entities: int, num_relations: int) -> None:
         self.triples = without_loops(distinct(triples)[0])
-        self.min_support = 1 if len(self.triples) < 100 else 3
-        """Fewer closed cases than this are taken for chance, except in a toy graph."""
+        self.min_witnesses = 1 if len(self.triples) < 100 else 3
+        """A pattern with fewer is taken for chance, except in a toy graph."""
         self._num_steps = 2 * num_relations
         self._starts = np.searchsorted(self.triples[:, 1], np.arange(num_relations + 1))
         # Edge 2i runs along triple i, and edge 2i + 1 against it.
@@ -95,9 +99,9 @@ class Patterns:
         )
         self._into_by_entity, self._over_by_link = self._into.T.tocsr(), self._over.T.tocsr()
 
-    def key(self, relation: Ids | int, first: Ids, second: Ids | int) -> Ids:
+    def key(self, relation: Ids | int, first: Ids | int, second: Ids | int) -> Ids:
         """One number for each pattern; they sort by relation."""
-        return (relation * self._num_steps + first) * (self._num_steps + 1) + second + 1
+        return np.asarray((relation * self._num_steps + first) * (self._num_steps + 1) + second + 1)
 
     def parts(self, keys: Ids) -> tuple[Ids, Ids, Ids]:
         """The relation, first step and second step of each key."""
@@ -127,6 +131,16 @@ class Patterns:
             keys = self._triangle_keys(relations[met.pairs], met.from_x, met.from_y)
             yield Paths(rows[met.pairs], keys, met.from_x // 2, met.from_y // 2)
 
+    def taking_part(self, keys: Ids) -> Mask:
+        """Which of `triples` are in a closed case of a pattern; `keys` are sorted."""
+        rows = np.flatnonzero(np.isin(self.triples[:, 1], self.parts(keys)[0]))
+        found = np.zeros(len(self.triples), dtype=bool)
+        for paths in self.paths(self.triples[rows]):
+            hits = find(keys, paths.keys)[0]
+            for members in rows[paths.rows], paths.first_triple, paths.second_triple:
+                found[members[hits]] = True
+        return found
+
     def count(self, relations: Iterable[int], budget: float = BUDGET) -> Counts:
         """Every pattern that ends in one of `relations` and is true at least once, by key."""
         cost = np.bincount(
@@ -137,13 +151,20 @@ class Patterns:
         # Cheapest first, so that what a small relation leaves of its share goes to the large ones.
         waiting = sorted(map(int, relations), key=lambda relation: (cost[relation], relation))
         tables = [self._pairs(np.array(waiting, dtype=np.int64))]
+        sampled_relations = set()
         for position, relation in enumerate(waiting):
-            table, work = self._triangles(relation, budget / (len(waiting) - position))
+            table, checked, work = self._triangles(relation, budget / (len(waiting) - position))
             tables.append(table)
             budget = max(budget - work, 0)
-        keys, seen, checked = map(np.concatenate, zip(*tables, strict=True))
-        order = np.argsort(keys)
-        return Counts(keys[order], seen[order], checked[order], self.cases(keys[order]))
+            if checked < 1:
+                sampled_relations.add(relation)
+        keys, support, witnesses = np.concatenate(tables, axis=1)
+        relation_of, _, second = self.parts(keys)
+        sampled = np.isin(relation_of, list(sampled_relations)) & (second != NO_STEP)
+        cases = self.cases(keys)
+        support = np.minimum(support, cases)
+        counts = Counts(keys, support, cases, witnesses, sampled, frozenset(sampled_relations))
+        return counts[np.argsort(keys)]
 
     def cases(self, keys: Ids) -> Ids:
         """The number of paths that each pattern is about, from degrees alone."""
@@ -161,25 +182,30 @@ class Patterns:
             cases[rows] = paths[first[rows] % STEPS_PER_BLOCK, second[rows] ^ 1]
         return cases
 
-    def hold(self, seen: Ids, support: Ids, cases: Ids) -> Mask:
+    def hold(self, support: Ids, cases: Ids, witnesses: Ids) -> Mask:
         """Whether patterns with these counts are structures of the graph."""
-        return (seen >= self.min_support) & (support >= MIN_CONFIDENCE * cases)
+        return (witnesses >= self.min_witnesses) & (support >= MIN_CONFIDENCE * cases)
 
-    def _pairs(self, relations: Ids) -> tuple[Ids, Ids, Floats]:
+    def _pairs(self, relations: Ids) -> Ids:
+        """The keys, support and witnesses of the patterns of one step."""
         both = (self._over[2 * relations] @ self._over_by_link).tocoo()
-        other = both.col != 2 * relations[both.row]
-        keys = self.key(relations[both.row], both.col, NO_STEP)[other]
-        return keys, both.data[other], np.ones(len(keys))
+        keys = self.key(relations[both.row], both.col, NO_STEP)
+        return np.stack([keys, both.data, both.data])[:, both.col != 2 * relations[both.row]]
 
-    def _triangles(self, relation: int, budget: float) -> tuple[tuple[Ids, Ids, Floats], int]:
+    def _triangles(self, relation: int, budget: float) -> tuple[Ids, float, int]:
+        """The same for two steps; the share of the relation's triples checked; the work spent."""
         heads, _, tails = self.triples[self.rows_of(relation)].T
         found = [np.empty(0, dtype=np.int64)]
         checked, work = 1.0, 0
         for met in self._graph.meetings(heads, tails, budget):
-            found.append(self._triangle_keys(relation, met.from_x, met.from_y))
+            found.append(self._triangle_keys(0, met.from_x, met.from_y) * len(heads) + met.pairs)
             checked, work = met.done / len(heads), met.work
-        keys, seen = np.unique(np.concatenate(found), return_counts=True)
-        return (keys, seen, np.full(len(keys), checked)), work
+        closers, closed = np.unique(np.concatenate(found), return_counts=True)
+        keys, key, witnesses = np.unique(
+            closers // len(heads), return_inverse=True, return_counts=True
+        )
+        support = np.rint(np.bincount(key, closed) / checked).astype(np.int64)
+        return np.stack([keys + self.key(relation, 0, NO_STEP), support, witnesses]), checked, work
 
     def _triangle_keys(self, relation: Ids | int, from_head: Ids, from_tail: Ids) -> Ids:
         return self.key(relation, self._steps[from_head], self._steps[from_tail] ^ 1)

@@ -16,6 +16,9 @@ from dglkepa.structure.arrays import (
     without_loops,
 )
 
+SYMMETRIC = 0.5
+"""The symmetry from which a relation is taken for a symmetric one."""
+
 
 @dataclass(frozen=True)
 class RelationPair:

@@ -1,0 +1,106 @@
+"""What the findings do to a model that needs h + r = t, and which model copes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from dglkepa.structure.findings import Advice, Hierarchy, Pattern, Relation
+from dglkepa.structure.relations import SYMMETRIC
+
+NOTABLE = 0.05
+"""The share of a relation's triples from which its circles or shortcuts are worth a warning."""
+
+
+def advise(
+    relations: Mapping[str, Relation],
+    hierarchies: Mapping[str, Hierarchy],
+    patterns: Mapping[str, list[Pattern]],
+) -> list[Advice]:
+    advice = []
+    for topic, names, text in _candidates(relations, hierarchies, patterns):
+        concerned = set(names)
+        if concerned:
+            advice.append(Advice(topic, [name for name in relations if name in concerned], text))
+    nothing = "Nothing found here forces plain translation to collapse. Try transe as a baseline."
+    return advice or [Advice("No obstacles", [], nothing)]
+
+
+def _candidates(
+    relations: Mapping[str, Relation],
+    hierarchies: Mapping[str, Hierarchy],
+    patterns: Mapping[str, list[Pattern]],
+) -> Iterator[tuple[str, Iterable[str], str]]:
+    symmetric = {
+        name
+        for name, relation in relations.items()
+        if 2 * relation.mutual_pairs >= SYMMETRIC * relation.triples > 0
+    }
+    yield (
+        "Symmetric relations",
+        symmetric,
+        "Plain translation collapses these: a fact and its reverse force r = 0 and make their two "
+        "entities equal. A -pa model, such as transr-pa, copes, since it maps an entity one way "
+        "as a head and another way as a tail.",
+    )
+    yield (
+        "Circles within a relation",
+        (
+            name
+            for name, relation in relations.items()
+            if name not in symmetric and relation.triples_on_circles > NOTABLE * relation.triples
+        ),
+        "Plain translation collapses these: the steps round a self-loop, a mutual pair or a ring "
+        "must add up to nothing, which forces r = 0. A -pa model copes.",
+    )
+    yield (
+        "Hierarchies with shortcuts",
+        (
+            name
+            for name, hierarchy in hierarchies.items()
+            if hierarchy.shortcuts > NOTABLE * relations[name].triples
+        ),
+        "Plain translation collapses these: one step must go as far as two, which forces r = 0. "
+        "A -pa model copes.",
+    )
+    inverses = [_relations(pattern) for pattern in patterns["inverse_pairs"]]
+    partners = Counter(name for pair in inverses for name in pair)
+    yield (
+        "Relations with the same inverse",
+        (name for pair in inverses for name, other in (pair, pair[::-1]) if partners[other] > 1),
+        "Plain translation makes a relation the negative of its inverse, so it cannot tell apart "
+        "two that have the same one. A -pa model copes.",
+    )
+    yield (
+        "Inverse pairs",
+        partners,
+        "A held-out fact of these can often be read off its inverse in the training set, so high "
+        "test scores on them say little about a model.",
+    )
+    yield (
+        "Relations that share their pairs",
+        (name for pattern in patterns["shared_pairs"] for name in _relations(pattern)),
+        "Plain translation forces two relations between the same pair to be equal. TransEdge "
+        "(transedge-cc, transedge-cp) copes, since it makes a translation for each edge.",
+    )
+    yield (
+        "Triangles",
+        (name for pattern in patterns["triangles"] for name in _relations(pattern)),
+        "Plain translation makes each side of a triangle the sum of the other two. That predicts "
+        "a missing side, but a relation that is in several triangles, or twice in one, is pulled "
+        "toward another relation or toward 0. A -pa model loosens these ties.",
+    )
+    yield (
+        "To-many relations",
+        (name for name, relation in relations.items() if relation.cardinality != "1-1"),
+        "TransE pulls all the answers to one query onto one point. TransH, TransR, TransD and "
+        "their -pa forms cope, since they map entities for each relation.",
+    )
+    yield (
+        "Possible errors",
+        (name for name, hierarchy in hierarchies.items() if hierarchy.order_breakers),
+        "A few triples run against the order of these hierarchies. Check them before you train: "
+        "each, or another triple on its circle, is likely to be wrong.",
+    )
+
+
+def _relations(pattern: Pattern) -> list[str]:
+    return [pattern.relation, *(step.relation for step in pattern.steps)]

@@ -1,0 +1,77 @@
+"""The whole analysis."""
+
+from typing import Any
+
+import numpy as np
+
+from dglkepa.structure.advice import advise
+from dglkepa.structure.arrays import distinct
+from dglkepa.structure.circles import OneRelationCircles
+from dglkepa.structure.hierarchies import hierarchies_among
+from dglkepa.structure.listing import list_patterns
+from dglkepa.structure.locator import Locator
+from dglkepa.structure.mixed import multi_relation_circles
+from dglkepa.structure.patterns import BUDGET, Patterns
+from dglkepa.structure.profiles import describe_hierarchy, describe_relations
+from dglkepa.structure.relations import SYMMETRIC
+from dglkepa.structure.result import Structures
+from dglkepa.structure.selection import Selection
+from dglkepa.structure.wording import counted
+
+
+def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET) -> Structures:
+    """Find a graph's circles and hierarchies, and say what they do to a model.
+
+    `source` is a heterograph or anything that `dglkepa.load` reads. Every edge is read, or those
+    of `mask`: "train", "valid" or "test"; and for a graph or a dataset also the name of an edge
+    feature, or boolean tensors by edge type. Triangles are counted exactly within `budget`
+    look-ups and estimated beyond it; `math.inf` never samples.
+
+        found = analyze_structures([("hand", "part_of", "arm"), ("arm", "part_of", "body")])
+        found.hierarchies["part_of"].levels  # {"arm": 1, "body": 0, "hand": 2}
+    """
+    selection = Selection(source, mask)
+    facts, (triples, _) = selection.facts, distinct(selection.triples)
+    circles = OneRelationCircles(triples)
+    orders = sorted(hierarchies_among(triples, circles), key=lambda order: -len(order.breaks))
+    relations = describe_relations(facts, triples, circles, orders)
+
+    patterns = Patterns(triples, len(facts.entities), len(facts.relations))
+    counts = patterns.count(range(len(facts.relations)), budget)
+    holding = counts[patterns.hold(counts.support, counts.cases, counts.witnesses)]
+    holding = holding[patterns.mixes_relations(holding.keys)]
+    symmetric = np.array([relations[name].symmetry >= SYMMETRIC for name in facts.relations])
+    listed, totals = list_patterns(facts, patterns, holding, symmetric)
+    mixed = multi_relation_circles(facts, patterns.triples, budget)
+
+    locator = Locator(facts, triples, circles, orders, patterns, holding.keys)
+    hierarchies = {
+        facts.relations[order.relation]: describe_hierarchy(
+            facts, locator.of_relation(order.relation), order, patterns, counts
+        )
+        for order in orders
+    }
+
+    notes = []
+    if repeats := len(selection.triples) - len(triples):
+        notes.append(f"Repeated triples, counted once: {repeats:,}.")
+    if counts.sampled_relations:
+        notes.append(
+            f"The triangles of {counted(len(counts.sampled_relations), 'relation')} were counted "
+            "on a sample, which can miss rare patterns."
+        )
+    if counts.sampled_relations or mixed.sampled or any(h.sampled for h in hierarchies.values()):
+        notes.append('A figure marked "about" is estimated from a sample. The others are exact.')
+    return Structures(
+        entities=int(np.count_nonzero(np.bincount(triples[:, ::2].ravel()))),
+        triples=len(triples),
+        relations=relations,
+        multi_relation_circles=mixed,
+        **listed,
+        pattern_totals=totals,
+        hierarchies=hierarchies,
+        advice=advise(relations, hierarchies, listed),
+        notes=notes,
+        selection=selection,
+        locator=locator,
+    )
