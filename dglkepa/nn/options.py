@@ -1,0 +1,33 @@
+"""The settings that shape a model."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from dglkepa.settings import Settings
+
+
+class ModelOptions(Settings):
+    """Keyword arguments of every model. A model ignores those that do not concern it."""
+
+    dim: int = Field(100, ge=1, le=4096)
+    norm: Literal["l1", "l2"] | None = None
+    """`l2` is the squared L2 norm. None takes the model's own: L1 for TransX, L2 for TransEdge."""
+    reverse: bool = False
+    """Give each relation a reverse with its own parameters, and rank heads as its tails."""
+    bias: bool = False
+    """Add a learnt number for each end to the distance."""
+    unit_length: bool = False
+    """Rescale entity vectors to length 1, before and after their map; in TransEdge, `r` too."""
+    start_length: PositiveFloat = 1.0
+    """About how long the random entity and relation vectors start."""
+    diagonal: bool = False
+    """TransR: diagonal matrices."""
+    layers: int = Field(1, ge=1, le=8)
+    """TransEdge: layers of each MLP."""
+    own_context: bool = True
+    """TransEdge: interaction vectors have a table, and are not `tanh(W e + b)`."""
+    readout: bool | None = None
+    """The attention readout. None gives it to the `-pa` models only."""
+    heads: int = Field(4, ge=1, le=64)
+    tokens: int = Field(2, ge=1, le=64)

@@ -1,0 +1,46 @@
+"""The self-attention readout of Zhang, Sun and Zhang (2020), for each edge on its own."""
+
+import torch
+from torch import Tensor, nn
+
+from dglkepa.ops.launch import padded
+from dglkepa.ops.matmul import matmul
+from dglkepa.ops.readout import readout_distances
+
+
+def norm(residual: Tensor, squared: bool) -> Tensor:
+    """The squared L2 norm of each row, or else its L1 norm."""
+    return (residual * residual if squared else residual.abs()).sum(-1)
+
+
+class AttentionReadout(nn.Module):
+    """Turns residuals (E, n) into distances (E,).
+
+    Each head cuts its query, key and value into `tokens` pieces that attend to each other, and
+    adds the result to the residual. The distance is the mean of the heads' norms. Values start
+    near zero, so that it starts as the residual's own norm.
+    """
+
+    def __init__(self, dim: int, heads: int, tokens: int, squared: bool) -> None:
+        super().__init__()
+        self.tokens, self.squared = tokens, squared
+        width = dim + -dim % tokens
+        weights = torch.randn(heads, 3, width, width) / width**0.5
+        weights[:, 2] *= 1e-3
+        self.weights = nn.Parameter(weights)
+
+    def forward(self, residual: Tensor) -> Tensor:
+        heads, _, width, _ = self.weights.shape
+        residual = padded(residual, self.tokens)
+        size = width // self.tokens
+        projected = matmul(residual, self.weights.view(-1, width).T)
+        query, key, value = projected.view(-1, heads, 3, self.tokens, size).unbind(2)
+        # Broadcast products: batched matrix products this small are slower.
+        scores = (query.unsqueeze(3) * key.unsqueeze(2)).sum(-1) / size**0.5
+        attended = (scores.softmax(-1).unsqueeze(-1) * value.unsqueeze(2)).sum(3)
+        return norm(residual.unsqueeze(1) + attended.flatten(2), self.squared).mean(1)
+
+    def every_pair(self, queries: Tensor, candidates: Tensor) -> Tensor:
+        """`self(query - candidate)` for every pair, without gradients."""
+        queries, candidates = padded(queries, self.tokens), padded(candidates, self.tokens)
+        return readout_distances(queries, candidates, self.weights, self.tokens, self.squared)

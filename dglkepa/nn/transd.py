@@ -1,0 +1,28 @@
+"""TransD (Ji et al., 2015) and its position-aware form."""
+
+import torch
+from torch import Tensor, nn
+
+from dglkepa.nn.base import EntityField, Fields, take
+from dglkepa.nn.translational import dot
+from dglkepa.nn.transx import TransX
+
+
+class TransD(TransX):
+    """The map is `e + (p·e) w`, with a `projection` p for each entity and a `w` for each relation."""
+
+    def entity_fields(self) -> dict[str, EntityField]:
+        xavier_length = (2 * self.dim / (self.num_entities + self.dim)) ** 0.5
+        return super().entity_fields() | {"projection": EntityField(self.dim, xavier_length)}
+
+    def build(self) -> None:
+        self.build_maps(nn.init.xavier_uniform_(torch.empty_like(self.relation)))
+
+    def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
+        return vector + dot(entity["projection"], vector) * take(self.maps[position], relation)
+
+
+class TransDPA(TransD):
+    """TransD with a `w` for each position."""
+
+    position_aware = True

@@ -1,0 +1,100 @@
+"""The TransX family: a map of the head, a map of the tail, and a translation between them."""
+
+import torch
+from torch import Tensor, nn
+
+from dglkepa._dgl import dgl
+from dglkepa.nn.base import Fields, take
+from dglkepa.nn.translational import Translational, lay_out
+from dglkepa.ops import Scale, pair_distances
+from dglkepa.ops.launch import has_kernels
+
+HEAD, TAIL = 0, -1
+
+
+class TransX(Translational):
+    """`residual = map(h, HEAD) + r - map(t, TAIL)`. A subclass writes `map`.
+
+    A model whose maps have relation parameters keeps them in `maps`: one table, or for a
+    position-aware model two, so that `maps[HEAD]` and `maps[TAIL]` serve both.
+    """
+
+    maps: nn.ParameterList
+
+    def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
+        """Where `vector`, the embedding of `entity`, lies for `relation`. Shapes broadcast."""
+        raise NotImplementedError
+
+    def build_maps(self, start: Tensor) -> None:
+        """Create `maps`. The two positions start equal."""
+        self.maps = nn.ParameterList(start.clone() for _ in range(1 + self.position_aware))
+
+    @property
+    def maps_are_scales(self) -> bool:
+        """Whether a map only multiplies by a row of `maps`, which the kernels can do in passing."""
+        return False
+
+    @property
+    def works_by_relation(self) -> bool:
+        return self.reads_out or not self.maps_are_scales
+
+    def place(self, entity: Fields, relation: Tensor, position: int) -> Tensor:
+        vector = self.rescaled(entity["embedding"])
+        return self.rescaled(self.map(entity, vector, relation, position))
+
+    def edge_udf(self, edges: dgl.udf.EdgeBatch) -> dict[str, Tensor]:
+        relation = self.relation_ids(edges)
+        head, tail = self.place(edges.src, relation, HEAD), self.place(edges.dst, relation, TAIL)
+        return self.translate(edges, head, take(self.relation, relation), tail)
+
+    def fast_distances(
+        self,
+        anchor: Fields,
+        relation: Tensor,
+        candidates: Fields,
+        heads: bool,
+        choice: Tensor | None,
+    ) -> Tensor:
+        ranking = choice is None and not torch.is_grad_enabled()
+        if not has_kernels(self.relation) or (self.reads_out and not ranking):
+            return self.edge_by_edge(anchor, relation, candidates, heads, choice)
+
+        # For heads, query - candidate is minus the residual. Norms and the readout ignore the sign.
+        near, far, sign = (TAIL, HEAD, -1) if heads else (HEAD, TAIL, 1)
+        queries = self.place(anchor, relation, near).add(take(self.relation, relation), alpha=sign)
+
+        def encode(entity: Fields, relation: Tensor) -> tuple[Tensor]:
+            return (self.place(entity, relation, far),)
+
+        if self.reads_out:
+            distances = queries.new_empty((len(queries), len(candidates["embedding"])))
+            for one in relation.unique().unsqueeze(1):
+                (placed,), _ = lay_out(encode, candidates, one, None, by_relation=False)
+                distances[relation == one] = self.readout.every_pair(
+                    queries[relation == one], placed
+                )
+        else:
+            scale = None
+            if self.maps_are_scales:
+                present, which = relation.unique(return_inverse=True)
+                scale = Scale(take(self.maps[far], present), which)
+            (placed,), pairs = lay_out(
+                _unmapped if scale else encode, candidates, relation, choice, self.works_by_relation
+            )
+            distances = pair_distances(queries, placed, self.squared, pairs, scale)
+        return self.with_biases(distances, anchor, candidates, choice)
+
+    def tie(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
+        if not self.position_aware:
+            return super().tie(head, relation, tail)
+        present, counts = relation.unique(return_counts=True)
+        gaps = take(self.maps[HEAD], present) - take(self.maps[TAIL], present)
+        return (gaps.abs().flatten(1).sum(1) * counts).sum()
+
+    def squared_lengths(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
+        after = self.place(head, relation, HEAD), self.place(tail, relation, TAIL)
+        return super().squared_lengths(head, relation, tail) + sum(x.square().sum() for x in after)
+
+
+def _unmapped(entity: Fields, relation: Tensor) -> tuple[Tensor]:
+    return (entity["embedding"],)

@@ -1,0 +1,161 @@
+"""L1 and squared L2 distances between queries and candidates, with gradients."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba import njit, prange
+from torch import Tensor
+
+from dglkepa.ops.launch import (
+    Pairs,
+    array,
+    kernel_threads,
+    merged,
+    padded,
+    parallel_kernel,
+    thread_copies,
+)
+from dglkepa.ops.matmul import matmul
+from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, splat, totals
+
+QUERY_BLOCK = CANDIDATE_BLOCK = 32
+
+
+class Scale(NamedTuple):
+    """Query `b` sees each candidate multiplied, element by element, by `rows[which[b]]`."""
+
+    rows: Tensor
+    which: Tensor
+
+
+def pair_distances(
+    queries: Tensor,
+    candidates: Tensor,
+    squared: bool,
+    pairs: Pairs | None = None,
+    scale: Scale | None = None,
+) -> Tensor:
+    """The norm of `query - scale * candidate`, for `pairs` or else for every pair: (B, K)."""
+    if pairs is None and squared:
+        return _squared_by_products(queries, candidates, scale)
+    factors = None if scale is None else padded(scale.rows).index_select(0, scale.which)
+    pairs = pairs or Pairs.every(len(queries), len(candidates))
+    return _Distances.apply(padded(queries), factors, padded(candidates), pairs, squared)
+
+
+def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | None) -> Tensor:
+    query_norms = (queries * queries).sum(1, keepdim=True)
+    squares = candidates * candidates
+    if scale is None:
+        candidate_norms = squares.sum(1)
+    else:
+        queries = queries * scale.rows.index_select(0, scale.which)
+        candidate_norms = matmul(scale.rows * scale.rows, squares.T).index_select(0, scale.which)
+    return matmul(-2 * queries, candidates.T).add_(candidate_norms).add_(query_norms)
+
+
+class _Distances(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        queries: Tensor,
+        factors: Tensor | None,
+        candidates: Tensor,
+        pairs: Pairs,
+        squared: bool,
+    ) -> Tensor:
+        ctx.save_for_backward(queries, factors, candidates)
+        ctx.layout = (*pairs.arrays(), squared)
+        distances = queries.new_empty((len(queries), pairs.rows.shape[1]))
+        kernel_threads()
+        _forward(*map(array, (queries, factors, candidates)), *ctx.layout, distances.numpy())
+        return distances
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        queries, factors, candidates = ctx.saved_tensors
+        to_queries = queries.new_zeros(queries.shape)
+        to_factors = None if factors is None else factors.new_zeros(factors.shape)
+        to_candidates = thread_copies(candidates)
+        _backward(
+            *map(array, (queries, factors, candidates)),
+            *ctx.layout,
+            *map(array, (gradient, to_queries, to_factors, to_candidates)),
+        )
+        return to_queries, to_factors, merged(to_candidates), None, None
+
+
+@njit(forceinline=True)
+def _factor(factors: Any, query: int, j: int) -> Any:
+    if factors is None:
+        return splat(1)
+    return load(factors, (query, j))
+
+
+@njit(forceinline=True)
+def _accumulate_if_given(target: Any, index: Any, vector: Any) -> None:
+    if target is not None:
+        accumulate(target, index, vector)
+
+
+@parallel_kernel
+def _forward(
+    queries: np.ndarray,
+    factors: np.ndarray | None,
+    candidates: np.ndarray,
+    rows: np.ndarray,
+    group: np.ndarray,
+    squared: bool,
+    distances: np.ndarray,
+) -> None:
+    count, last = len(queries), rows.shape[1] - 1
+    for block in prange(-(-count // QUERY_BLOCK)):
+        top = np.int64(block) * QUERY_BLOCK
+        # A block of candidates stays in the cache while a block of queries passes it.
+        for first in range(0, last + 1, CANDIDATE_BLOCK):
+            for b in range(top, min(top + QUERY_BLOCK, count)):
+                g = group[b]
+                for k0 in range(first, min(first + CANDIDATE_BLOCK, last + 1), 4):
+                    k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
+                    r0, r1, r2, r3 = rows[g, k0], rows[g, k1], rows[g, k2], rows[g, k3]
+                    s0 = s1 = s2 = s3 = splat(0)
+                    for j in range(0, queries.shape[1], LANES):
+                        query, factor = load(queries, (b, j)), _factor(factors, b, j)
+                        s0 += measure(query - factor * load(candidates, (r0, j)), squared)
+                        s1 += measure(query - factor * load(candidates, (r1, j)), squared)
+                        s2 += measure(query - factor * load(candidates, (r2, j)), squared)
+                        s3 += measure(query - factor * load(candidates, (r3, j)), squared)
+                    d0, d1, d2, d3 = totals(s0, s1, s2, s3)
+                    distances[b, k0], distances[b, k1] = d0, d1
+                    distances[b, k2], distances[b, k3] = d2, d3
+
+
+@parallel_kernel
+def _backward(
+    queries: np.ndarray,
+    factors: np.ndarray | None,
+    candidates: np.ndarray,
+    rows: np.ndarray,
+    group: np.ndarray,
+    squared: bool,
+    gradient: np.ndarray,
+    to_queries: np.ndarray,
+    to_factors: np.ndarray | None,
+    to_candidates: np.ndarray,
+) -> None:
+    count, parts = len(queries), len(to_candidates)
+    for thread in prange(parts):
+        part = np.int64(thread)
+        for b in range(part * count // parts, (part + 1) * count // parts):
+            for k in range(rows.shape[1]):
+                if gradient[b, k] == 0:
+                    continue
+                row, weight = rows[group[b], k], splat(gradient[b, k])
+                for j in range(0, queries.shape[1], LANES):
+                    candidate, factor = load(candidates, (row, j)), _factor(factors, b, j)
+                    residual = load(queries, (b, j)) - factor * candidate
+                    slope = weight * (residual + residual if squared else sign(residual))
+                    accumulate(to_queries, (b, j), slope)
+                    accumulate(to_candidates, (part, row, j), splat(-1) * slope * factor)
+                    _accumulate_if_given(to_factors, (b, j), splat(-1) * slope * candidate)

@@ -1,0 +1,79 @@
+"""What the kernels share: threads, the layout of pairs, and the way from tensors to arrays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from dglkepa.ops.simd import LANES
+
+parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
+inlined = numba.njit(inline="always", error_model="numpy")
+
+
+class Pairs(NamedTuple):
+    """Query `b` meets the candidates in `rows[group[b]]`."""
+
+    rows: Tensor
+    group: Tensor
+
+    @classmethod
+    def every(cls, queries: int, candidates: int) -> "Pairs":
+        return cls(torch.arange(candidates)[None], torch.zeros(queries, dtype=torch.int64))
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.rows.contiguous().numpy(), self.group.contiguous().numpy()
+
+
+def kernel_threads() -> int:
+    """Give the kernels as many threads as torch has. Call it before each launch."""
+    wanted = torch.get_num_threads()
+    count = min(wanted, numba.config.NUMBA_NUM_THREADS)
+    if numba.get_num_threads() != count:
+        numba.set_num_threads(count)
+    # The two share one OpenMP pool, and Numba resizes it when it starts.
+    if torch.get_num_threads() != wanted:
+        torch.set_num_threads(wanted)
+    return count
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Run torch and the kernels on `count` threads; None changes nothing."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def has_kernels(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def padded(rows: Tensor, multiple: int = LANES) -> Tensor:
+    """`rows`, widened with zeros to whole vectors."""
+    missing = -rows.shape[-1] % multiple
+    return pad(rows, (0, missing)) if missing else rows
+
+
+def array(tensor: Tensor | None) -> Any:
+    return None if tensor is None else tensor.detach().contiguous().numpy()
+
+
+def thread_copies(like: Tensor) -> Tensor:
+    """Zeroed gradient buffers, one for each thread, so that threads never write to one row."""
+    return like.new_zeros((min(kernel_threads(), 8), *like.shape))
+
+
+def merged(copies: Tensor) -> Tensor:
+    total = copies[0]
+    for copy in copies[1:]:
+        total += copy
+    return total

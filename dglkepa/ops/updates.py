@@ -1,0 +1,68 @@
+"""The optimiser's step on some rows of a table. Its cost does not depend on the table's length."""
+
+import numpy as np
+from numba import njit, prange
+from torch import Tensor
+
+from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
+
+
+def update_rows(
+    table: Tensor,
+    squares: Tensor | None,
+    ids: Tensor,
+    gradients: Tensor,
+    rate: float,
+    keep: float = 1.0,
+) -> None:
+    """Step the rows `ids`, in place; an id's gradients are summed first.
+
+    With `squares`, one running sum for each row, it is row-wise Adagrad, and else plain SGD.
+    A row is multiplied by `keep` after its step.
+    """
+    order = np.argsort(ids.numpy(), kind="stable")
+    starts = np.flatnonzero(np.diff(ids.numpy()[order], prepend=-1, append=-1))
+    sums = np.empty(0, np.float32) if squares is None else squares.numpy()
+    rows = table.detach().numpy()
+    _update(rows, sums, array(ids), array(gradients), order, starts, rate, keep, kernel_threads())
+
+
+@njit(fastmath={"reassoc", "contract"})
+def _mean_square(vector: np.ndarray) -> float:
+    total = np.float32(0)
+    for j in range(len(vector)):
+        total += vector[j] * vector[j]
+    return float(total / len(vector))
+
+
+@parallel_kernel
+def _update(
+    table: np.ndarray,
+    squares: np.ndarray,
+    ids: np.ndarray,
+    gradients: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    rate: float,
+    keep: float,
+    parts: int,
+) -> None:
+    count, width = len(starts) - 1, table.shape[1]
+    for thread in prange(parts):
+        part = np.int64(thread)
+        total = np.empty(width, np.float32)
+        for run in range(part * count // parts, (part + 1) * count // parts):
+            for j in range(width):
+                total[j] = 0
+            for at in range(starts[run], starts[run + 1]):
+                gradient = gradients[order[at]]
+                for j in range(width):
+                    total[j] += gradient[j]
+            row_id = ids[order[starts[run]]]
+            step = rate
+            if len(squares):
+                squares[row_id] += _mean_square(total)
+                step = rate / (np.sqrt(squares[row_id]) + 1e-10)
+            row = table[row_id]
+            for j in range(width):
+                row[j] = (row[j] - np.float32(step) * total[j]) * np.float32(keep)
