@@ -1,0 +1,83 @@
+"""The softmax loss, and which negatives are no such thing."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import prange
+from torch import Tensor
+
+from dglkepa.ops.launch import inlined, kernel_threads, parallel_kernel
+
+NEGLIGIBLE = 1e-4
+"""A negative with less probability than this gets no gradient, and the kernels skip it."""
+
+
+def softmax_loss(true: Tensor, false: Tensor) -> Tensor:
+    """Summed cross-entropy of each `true` distance (B,) among its `false` ones (B, K)."""
+    return _SoftmaxLoss.apply(true, false)
+
+
+class _SoftmaxLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, true: Tensor, false: Tensor) -> Tensor:
+        nearest = torch.minimum(true, false.amin(1))
+        # The floor keeps exp away from subnormal numbers, which are slow.
+        own, others = (nearest - true).exp(), (nearest[:, None] - false).clamp_(min=-60).exp_()
+        whole = own + others.sum(1)
+        shares = torch.threshold_(others.div_(whole[:, None]), NEGLIGIBLE, 0)
+        ctx.save_for_backward(shares)
+        return (whole.log() + true - nearest).sum()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        (shares,) = ctx.saved_tensors
+        return gradient * shares.sum(1), -gradient * shares
+
+
+def hide_known(
+    distances: Tensor,
+    ids: np.ndarray,
+    choice: np.ndarray | None,
+    spans: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """Set to infinity, in place and unseen by autograd, the distances of known answers.
+
+    Columns are the sorted `ids`, or `ids[choice]`. Query `b` knows the sorted `known[start:stop]`,
+    by its row of `spans`. No loss gives an infinite distance a gradient.
+    """
+    kernel_threads()
+    rows = ids[None] if choice is None else ids[choice]
+    _hide(distances.detach().numpy(), rows, choice is None, spans, known)
+
+
+@inlined
+def _find(values: np.ndarray, start: int, stop: int, value: int) -> int:
+    """Where the sorted `values[start:stop]` hold `value`, or -1."""
+    length = stop - start
+    while length > 1:
+        half = length // 2
+        start += half * (values[start + half] <= value)
+        length -= half
+    return start if length and values[start] == value else -1
+
+
+@parallel_kernel
+def _hide(
+    distances: np.ndarray, rows: np.ndarray, shared: bool, spans: np.ndarray, known: np.ndarray
+) -> None:
+    width = rows.shape[1]
+    for query in prange(len(distances)):
+        b = np.int64(query)
+        start, stop = spans[b, 0], spans[b, 1]
+        ids = rows[0 if shared else b]
+        if shared and stop - start < width:
+            for at in range(start, stop):
+                k = _find(ids, 0, width, known[at])
+                if k >= 0:
+                    distances[b, k] = np.inf
+        else:
+            for k in range(width):
+                if _find(known, start, stop, ids[k]) >= 0:
+                    distances[b, k] = np.inf

@@ -1,0 +1,54 @@
+"""Which queries each step trains on. A step's batch depends only on the seed and its number."""
+
+import numpy as np
+
+from dglkepa.data.facts import Triples
+from dglkepa.sampling.queries import Queries
+from dglkepa.structure.relations import mean_tails_and_heads
+
+
+def head_chances(triples: Triples, num_relations: int, bern: bool) -> np.ndarray:
+    """For each relation, the probability that a negative replaces the head."""
+    if not bern:
+        return np.full(num_relations, 0.5)
+    tails_per_head, heads_per_tail = mean_tails_and_heads(triples, num_relations)
+    return tails_per_head / (tails_per_head + heads_per_tail)
+
+
+class Batches:
+    """Each epoch asks for one end of every triple.
+
+    With a `run_length`, the shuffle keeps that many queries of one relation together, for models
+    whose cost grows with the number of relations in a batch.
+    """
+
+    def __init__(
+        self, triples: Triples, chances: np.ndarray, size: int, seed: int, run_length: int = 1
+    ) -> None:
+        self.triples, self.chances, self.seed, self.run_length = triples, chances, seed, run_length
+        self.per_epoch = -(-len(triples) // size)
+        self._epoch = -1
+
+    def __getitem__(self, step: int) -> Queries:
+        """The step's queries, those for tails first."""
+        epoch, batch = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            self._shuffle(epoch)
+        count = len(self.triples)
+        rows = self._order[batch * count // self.per_epoch : (batch + 1) * count // self.per_epoch]
+        rows = rows[np.argsort(self._for_head[rows], kind="stable")]
+        return Queries.of(self.triples[rows], self._for_head[rows], len(self.chances))
+
+    def _shuffle(self, epoch: int) -> None:
+        count, relations = len(self.triples), self.triples[:, 1]
+        # Odd epochs mirror the draw before them, so that with even chances both ends get a turn.
+        coins = np.random.default_rng([self.seed, 0, epoch // 2]).random(count)
+        self._for_head = (1 - coins if epoch % 2 else coins) < self.chances[relations]
+        random = np.random.default_rng([self.seed, 1, epoch])
+        order = random.permutation(count)
+        if self.run_length > 1:
+            order = order[np.argsort((2 * relations + self._for_head)[order], kind="stable")]
+            runs = random.permutation(-(-count // self.run_length))
+            places = (runs[:, None] * self.run_length + np.arange(self.run_length)).ravel()
+            order = order[places[places < count]]
+        self._order, self._epoch = order, epoch

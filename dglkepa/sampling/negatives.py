@@ -1,0 +1,81 @@
+"""False answers for a batch of queries."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dglkepa.data.facts import Facts, Triples
+from dglkepa.sampling.queries import Queries
+
+
+class Negatives(NamedTuple):
+    """Distinct entities, in order. All queries share them unless `choice` gives each its rows."""
+
+    ids: np.ndarray
+    choice: np.ndarray | None = None
+    log_excess: np.ndarray | None = None
+    """For each entity, the log of how much likelier it was to be drawn than the average one."""
+
+    @classmethod
+    def for_each(cls, drawn: np.ndarray) -> "Negatives":
+        ids, choice = np.unique(drawn, return_inverse=True)
+        return cls(ids, choice.reshape(drawn.shape))
+
+
+class NegativeSampler(Protocol):
+    def draw(self, queries: Queries, random: np.random.Generator) -> Negatives: ...
+
+
+class SharedNegatives:
+    """One set for the whole batch, or every entity where there are no more than `count`.
+
+    A `frequent_share` of it is drawn by degree: frequent entities are the likeliest rivals.
+    """
+
+    def __init__(
+        self, triples: Triples, num_entities: int, count: int, frequent_share: float
+    ) -> None:
+        self.num_entities, self.count = num_entities, count
+        self.ends = triples[:, ::2].ravel()
+        self.frequent = round(count * frequent_share)
+        degrees = np.bincount(self.ends, minlength=num_entities)
+        draws = self.frequent * degrees / len(self.ends) + (count - self.frequent) / num_entities
+        chance = -np.expm1(-draws)
+        self.log_excess = np.log(chance / chance.mean()).astype(np.float32)
+
+    def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
+        if self.num_entities <= self.count:
+            return Negatives(np.arange(self.num_entities))
+        uniform = random.integers(self.num_entities, size=self.count - self.frequent)
+        frequent = self.ends[random.integers(len(self.ends), size=self.frequent)]
+        ids = np.unique(np.concatenate([uniform, frequent]))
+        return Negatives(ids, None, self.log_excess[ids] if self.frequent else None)
+
+
+class UniformNegatives:
+    """Each query's own, drawn evenly from the entities of the answer's node type."""
+
+    def __init__(self, facts: Facts, count: int) -> None:
+        relations = range(len(facts.relations))
+        ranges = [facts.candidates(r, heads) for heads in (False, True) for r in relations]
+        self.bounds = np.array([(each.start, each.stop) for each in ranges])
+        self.count = count
+
+    def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
+        low, high = self.bounds[queries.relation].T[..., None]
+        return Negatives.for_each(random.integers(low, high, (len(low), self.count)))
+
+
+class SeenNegatives:
+    """Each query's own, drawn from the entities seen in that position of its relation."""
+
+    def __init__(self, facts: Facts, count: int) -> None:
+        queries = Queries.both_ways(facts.train, len(facts.relations))
+        seen = np.unique(queries.relation * len(facts.entities) + queries.answer)
+        relations, self.entities = np.divmod(seen, len(facts.entities))
+        self.starts = np.searchsorted(relations, np.arange(2 * len(facts.relations) + 1))
+        self.count = count
+
+    def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
+        low, high = self.starts[queries.relation, None], self.starts[queries.relation + 1, None]
+        return Negatives.for_each(self.entities[random.integers(low, high, (len(low), self.count))])

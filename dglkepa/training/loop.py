@@ -1,0 +1,210 @@
+"""The training loop: stages of steps, with validation, early stopping and resumable state."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+from torch import Tensor
+
+from dglkepa.nn.base import EdgeModel
+from dglkepa.training.recipe import Recipe
+from dglkepa.training.store import LocalStore
+
+Weights = dict[str, Tensor]
+_MOST_STEPS_BETWEEN_CHECKS = 2000
+
+
+class Objective(Protocol):
+    steps_per_epoch: int
+    state: dict[str, Tensor]
+    """What `loss` remembers between steps. Checkpoints keep it."""
+
+    def loss(self, step: int, store: LocalStore) -> Tensor:
+        """The loss of step number `step`, on entity rows from `store.pull`."""
+        ...
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stretch of training with its own optimiser state. It ends on its best weights."""
+
+    name: str
+    model: EdgeModel
+    objective: Objective
+    recipe: Recipe
+    steps: int
+    validate: Callable[[], float] | None = None
+    """A score for the present weights, higher for better. Without it the last ones are kept."""
+    context: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Entered around every step and validation."""
+    last_step: int | None = None
+    """Where to end, if that is before the schedule's end."""
+
+
+class Check(BaseModel):
+    """One point of the learning curve. `epoch` counts from the stage's start."""
+
+    stage: str
+    step: int
+    epoch: float
+    loss: float
+    """The mean for a step since the check before."""
+    score: float | None
+
+
+class Progress(BaseModel):
+    """How far training has come."""
+
+    stage: int = 0
+    step: int = 0
+    epochs: dict[str, float] = {}
+    """Done so far, by stage."""
+    train_seconds: float = 0
+    loss_sum: float = 0
+    loss_steps: int = 0
+    history: list[Check] = []
+    best: Check | None = None
+    """The check whose weights are kept."""
+    ending: Literal["finished", "stopped early", "diverged"] | None = None
+
+
+@dataclass
+class Checkpoint:
+    """All that is needed to go on as if there had been no break."""
+
+    progress: Progress = field(default_factory=Progress)
+    current: Weights = field(default_factory=dict)
+    best: Weights = field(default_factory=dict)
+    state: Weights = field(default_factory=dict)
+    """The optimiser's and the objective's."""
+
+
+class Trainer:
+    """Trains `model` through `stages`, whose models are that one or share its weights."""
+
+    def __init__(
+        self, model: EdgeModel, stages: Sequence[Stage], checkpoint: Checkpoint | None = None
+    ) -> None:
+        checkpoint = checkpoint or Checkpoint()
+        self.model, self.stages = model, stages
+        self.progress, self.best = checkpoint.progress, checkpoint.best
+        self.store = LocalStore(self.stage.model, self.stage.recipe)
+        if checkpoint.current:
+            model.load_state_dict(checkpoint.current)
+        for name, tensor in checkpoint.state.items():
+            owner, _, key = name.partition(":")
+            (self.store.squares if owner == "squares" else self.stage.objective.state)[key] = tensor
+
+    @property
+    def stage(self) -> Stage:
+        return self.stages[self.progress.stage]
+
+    def steps(self) -> Iterator[Check | None]:
+        """Train, yielding after each step, with its check if it had one. The caller may break
+        off at any yield. `keep_best` comes after."""
+        progress = self.progress
+        while progress.ending is None:
+            with self.stage.context():
+                if not self._step():
+                    progress.ending = "diverged"
+                    return
+                check = self._check() if self._check_is_due() else None
+            if check is not None:
+                self._move_on_if_done()
+            yield check
+
+    def run(self) -> Progress:
+        """Train to the end, and leave the best weights in the model."""
+        for _ in self.steps():
+            pass
+        self.keep_best()
+        return self.progress
+
+    def keep_best(self) -> None:
+        if self.best:
+            self.model.load_state_dict(self.best)
+
+    def checkpoint(self) -> Checkpoint:
+        """A view of the present state: save it before the next step."""
+        state = {f"squares:{name}": value for name, value in self.store.squares.items()}
+        state |= {f"objective:{name}": value for name, value in self.stage.objective.state.items()}
+        return Checkpoint(self.progress, dict(self.model.state_dict()), self.best, state)
+
+    def measure(self) -> Check:
+        """A check of the present weights that changes nothing."""
+        stage, progress = self.stage, self.progress
+        with stage.context():
+            score = None if stage.validate is None else stage.validate()
+        return Check(
+            stage=stage.name,
+            step=progress.step,
+            epoch=progress.step / stage.objective.steps_per_epoch,
+            loss=progress.loss_sum / max(1, progress.loss_steps),
+            score=score,
+        )
+
+    def improves(self, check: Check) -> bool:
+        """Whether `check` displaces the best so far. A stage's first check always does."""
+        best = self.progress.best
+        if best is None or best.stage != check.stage or check.score is None or best.score is None:
+            return True
+        return check.score >= best.score
+
+    def _step(self) -> bool:
+        stage, progress = self.stage, self.progress
+        started = time.perf_counter()
+        loss = stage.objective.loss(progress.step, self.store)
+        value = loss.item()
+        if not math.isfinite(value):
+            return False
+        loss.backward()
+        cooling = stage.recipe.cool_down * stage.steps
+        self.store.update(
+            min(1.0, max(0, stage.steps - progress.step) / cooling) if cooling else 1.0
+        )
+        progress.step += 1
+        progress.epochs[stage.name] = progress.step / stage.objective.steps_per_epoch
+        progress.loss_sum += value
+        progress.loss_steps += 1
+        progress.train_seconds += time.perf_counter() - started
+        return True
+
+    def _at_the_end(self) -> bool:
+        return self.progress.step >= (self.stage.last_step or self.stage.steps)
+
+    def _check_is_due(self) -> bool:
+        stage = self.stage
+        planned = stage.recipe.epochs * stage.objective.steps_per_epoch
+        interval = min(-(-planned // stage.recipe.checks), _MOST_STEPS_BETWEEN_CHECKS)
+        return self.progress.step % interval == 0 or self._at_the_end()
+
+    def _check(self) -> Check | None:
+        progress = self.progress
+        if not all(weight.isfinite().all() for weight in self.model.parameters()):
+            progress.ending = "diverged"
+            return None
+        check = self.measure()
+        progress.history.append(check)
+        progress.loss_sum, progress.loss_steps = 0, 0
+        if self.improves(check):
+            progress.best = check
+            self.best.clear()
+            self.best.update({name: w.clone() for name, w in self.model.state_dict().items()})
+        return check
+
+    def _move_on_if_done(self) -> None:
+        stage, progress = self.stage, self.progress
+        patience = stage.recipe.patience
+        waited = progress.step - progress.best.step if progress.best else 0
+        if not self._at_the_end() and (patience is None or waited <= patience * stage.steps):
+            return
+        if stage is self.stages[-1]:
+            progress.ending = "finished" if self._at_the_end() else "stopped early"
+            return
+        self.keep_best()
+        progress.stage, progress.step = progress.stage + 1, 0
+        self.store = LocalStore(self.stage.model, self.stage.recipe)

@@ -1,0 +1,141 @@
+"""The loss of one step of link prediction."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dglkepa.data.facts import Facts
+from dglkepa.nn.base import EdgeModel, Fields
+from dglkepa.nn.translational import Translational
+from dglkepa.ops.softmax import hide_known
+from dglkepa.sampling.batches import Batches, head_chances
+from dglkepa.sampling.negatives import (
+    Negatives,
+    NegativeSampler,
+    SeenNegatives,
+    SharedNegatives,
+    UniformNegatives,
+)
+from dglkepa.sampling.queries import KnownAnswers, Queries
+from dglkepa.sampling.truncated import TruncatedNegatives
+from dglkepa.training.losses import recipe_loss
+from dglkepa.training.recipe import Recipe
+from dglkepa.training.store import LocalStore
+
+
+class LinkObjective:
+    """True answers should be nearer than sampled false ones. It reads `facts.train` alone.
+
+    Truncated negatives stay within `groups`, a label for each entity; by default its node type.
+    """
+
+    def __init__(
+        self, model: EdgeModel, facts: Facts, recipe: Recipe, groups: np.ndarray | None = None
+    ) -> None:
+        self.model, self.recipe = model, recipe
+        self.sampler = _sampler(facts, recipe, groups)
+        self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
+        chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
+        grouped = model.works_by_relation and recipe.sampling == "shared"
+        self.batches = Batches(
+            facts.train,
+            chances,
+            recipe.batch_size,
+            recipe.seed,
+            recipe.run_length if grouped else 1,
+        )
+        self.steps_per_epoch = self.batches.per_epoch
+        self.state: dict[str, Tensor] = {}
+
+    def loss(self, step: int, store: LocalStore) -> Tensor:
+        self._refresh_neighbours(step)
+        queries = self.batches[step]
+        negatives = self.sampler.draw(queries, np.random.default_rng([self.recipe.seed, 2, step]))
+        candidates = store.pull(torch.from_numpy(negatives.ids))
+        count = self.model.num_relations
+        if self.model.options.reverse:
+            return self._side_loss(queries, negatives, candidates, store, heads=False)
+        split = np.count_nonzero(queries.relation < count)
+        total = torch.zeros(())
+        for heads, part in (False, slice(split)), (True, slice(split, None)):
+            if len(queries.anchor[part]):
+                choice = None if negatives.choice is None else negatives.choice[part]
+                own = negatives._replace(choice=choice)
+                total = total + self._side_loss(queries.pick(part), own, candidates, store, heads)
+        return total
+
+    def _side_loss(
+        self,
+        queries: Queries,
+        negatives: Negatives,
+        candidates: Fields,
+        store: LocalStore,
+        heads: bool,
+    ) -> Tensor:
+        model, recipe = self.model, self.recipe
+        relation = torch.from_numpy(queries.relation - heads * model.num_relations)
+        anchor = store.pull(torch.from_numpy(queries.anchor))
+        answer = store.pull(torch.from_numpy(queries.answer))
+        head, tail = (answer, anchor) if heads else (anchor, answer)
+        spans = self.known.spans(queries.anchor, queries.relation)
+
+        def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
+            rows = None if choice is None else torch.from_numpy(choice)
+            true = model(head, relation, tail)["distance"]
+            false = model.distances(anchor, relation, candidates, heads, rows)
+            hide_known(false, negatives.ids, choice, spans, self.known.answers)
+            ranked = false.detach()
+            if negatives.log_excess is not None and recipe.loss == "softmax":
+                excess = negatives.log_excess if choice is None else negatives.log_excess[choice]
+                false = false + torch.from_numpy(excess)
+            if recipe.self_negative:
+                itself = model(anchor, relation, anchor)["distance"].unsqueeze(1).clone()
+                each = np.arange(len(relation))[:, None]
+                hide_known(itself, queries.anchor, each, spans, self.known.answers)
+                false = torch.cat([false, itself], 1)
+            loss = recipe_loss(recipe, true, false)
+            if recipe.pull:
+                biases = head["bias"].sum() + tail["bias"].sum() if "bias" in head else 0
+                loss = loss + recipe.pull * (true.sum() - biases)
+            return loss, ranked
+
+        if isinstance(model, Translational) and model.reads_out and negatives.choice is None:
+            # The readout is dear for each pair, so it sees only the rivals that are hard without it.
+            with model.without_readout():
+                loss, ranked = contrast(None)
+            hardest = ranked.topk(min(recipe.hardest, ranked.shape[1]), largest=False).indices
+            loss = loss + contrast(hardest.numpy())[0]
+        else:
+            loss, _ = contrast(negatives.choice)
+        if recipe.decay:
+            loss = loss + recipe.decay * model.squared_lengths(head, relation, tail)
+        if recipe.tie:
+            loss = loss + recipe.tie * model.tie(head, relation, tail)
+        return loss
+
+    def _refresh_neighbours(self, step: int) -> None:
+        if not isinstance(self.sampler, TruncatedNegatives):
+            return
+        if step % (self.recipe.refresh_epochs * self.steps_per_epoch) == 0:
+            vectors = self.model.entities["embedding"].detach().clone()
+            if self.recipe.unit_length:
+                vectors = torch.nn.functional.normalize(vectors)
+            self.state["neighbour_vectors"] = vectors
+        elif self.sampler.graph is not None:
+            return
+        self.sampler.refresh(self.state["neighbour_vectors"])
+
+
+def _sampler(facts: Facts, recipe: Recipe, groups: np.ndarray | None) -> NegativeSampler:
+    if recipe.sampling == "uniform":
+        return UniformNegatives(facts, recipe.negatives)
+    if recipe.sampling == "seen":
+        return SeenNegatives(facts, recipe.negatives)
+    if recipe.sampling == "truncated":
+        if groups is None and facts.schema is not None:
+            sizes = list(facts.schema.node_counts.values())
+            groups = np.repeat(np.arange(len(sizes)), sizes)
+        return TruncatedNegatives(recipe.negatives, recipe.neighbour_share, groups)
+    return SharedNegatives(
+        facts.train, len(facts.entities), recipe.negatives, recipe.frequent_share
+    )

@@ -1,0 +1,79 @@
+"""Every setting of a training run."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from dglkepa.nn.options import ModelOptions
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Recipe(ModelOptions):
+    """The model's options, and how it is trained. With the seed and threads it fixes the result."""
+
+    name: str = "custom"
+    model: str = "transr-pa"
+    seed: int = Field(0, ge=0, lt=2**63)
+
+    epochs: PositiveInt = 100
+    """An epoch asks for one end of every training triple."""
+    batch_size: PositiveInt = 1024
+    warm_start: NonNegativeFloat = 0
+    """Epochs of TransE before the model's own, as a share of `epochs`."""
+    readout_share: Share = 1
+    """The last share of `epochs`, in which a model with a readout trains it."""
+    patience: Share | None = None
+    """A stage ends when this share of its steps passes with no better validation MRR."""
+    validation_triples: PositiveInt = 3000
+    """The most that are ranked at a check."""
+    checks: PositiveInt = 10
+    """Validations, and checkpoints, over the epochs; more if they would be 2,000 steps apart."""
+
+    loss: Literal["softmax", "margin", "limit"] = "softmax"
+    margin: PositiveFloat = 1
+    true_limit: NonNegativeFloat = 0.2
+    false_limit: PositiveFloat = 2
+    false_weight: PositiveFloat = 0.8
+    pull: NonNegativeFloat = 0
+    """Weight of the true triple's distance, biases aside."""
+    decay: NonNegativeFloat = 0
+    """Weight of the entities' squared lengths, before and after their maps."""
+    tie: NonNegativeFloat = 0
+    """λ, the weight of the gap between a `-pa` model's two maps."""
+
+    sampling: Literal["shared", "uniform", "seen", "truncated"] = "shared"
+    negatives: int = Field(256, ge=1, le=65536)
+    corrupt: Literal["unif", "bern"] = "unif"
+    frequent_share: float = Field(0, ge=0, lt=1)
+    """Of shared negatives, the share drawn by degree."""
+    neighbour_share: float = Field(0.05, gt=0, le=1)
+    """Truncated negatives come from this nearest share of the entities."""
+    refresh_epochs: PositiveInt = 5
+    self_negative: bool = False
+    """The query's own entity is one more negative."""
+    hardest: PositiveInt = 4
+    """With shared negatives, the readout trains on this many of each query's nearest."""
+    run_length: PositiveInt = 64
+    """Queries of one relation kept together, for models that map candidates for each relation."""
+
+    optimiser: Literal["adagrad", "sgd"] = "adagrad"
+    rate: PositiveFloat = 0.1
+    """For entity and relation vectors."""
+    map_rate: PositiveFloat | None = None
+    """For the relations' maps. None is `rate`."""
+    layer_rate: PositiveFloat | None = None
+    """For MLPs and the readout. None is `rate`."""
+    cool_down: Share = 0
+    """The last share of a stage, over which rates fall to zero."""
+    adagrad_start: NonNegativeFloat = 0
+    shrink: float = Field(0, ge=0, lt=1)
+    """The share that TransE-pa's offsets lose after each of their steps."""
+    symmetric_start: Share | None = None
+    """Relations at least this symmetric start as reflections, in a model that has them."""
+
+    def model_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ModelOptions.model_fields))
+
+    def but(self, **changes: Any) -> "Recipe":
+        return Recipe(**self.model_dump() | changes)

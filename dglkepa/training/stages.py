@@ -1,0 +1,96 @@
+"""From a recipe and a graph to a model and the stages that train it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+import torch
+
+from dglkepa.data.facts import Facts
+from dglkepa.evaluation.metrics import metrics
+from dglkepa.evaluation.ranking import rank
+from dglkepa.nn import MODELS, EdgeModel, TransE
+from dglkepa.nn.translational import Translational
+from dglkepa.sampling.queries import KnownAnswers
+from dglkepa.structure.relations import symmetry
+from dglkepa.training.loop import Stage
+from dglkepa.training.objective import LinkObjective
+from dglkepa.training.recipe import Recipe
+
+WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with readout"
+
+
+def start_model(facts: Facts, recipe: Recipe) -> EdgeModel:
+    """An untrained model, fixed by the recipe's seed. The caller's random state is left alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        count = len(facts.relations)
+        model = MODELS[recipe.model](len(facts.entities), count, **recipe.model_options())
+        if recipe.symmetric_start is not None:
+            symmetric = symmetry(facts.train, count) >= recipe.symmetric_start
+            model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
+    model.name_relations(facts.relations.names)
+    return model
+
+
+def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
+    """The warm start, training without the readout and training with it, as far as they apply."""
+    validate = _validation(facts, recipe)
+    stages = []
+
+    def add(
+        name: str,
+        trained: EdgeModel,
+        share: float,
+        context: Callable[[], AbstractContextManager[object]] = nullcontext,
+        settings: Recipe = recipe,
+    ) -> None:
+        if share <= 0:
+            return
+        # Each stage shuffles in its own way.
+        settings = settings.but(seed=(recipe.seed + len(stages)) % 2**63)
+        with context():
+            objective = LinkObjective(trained, facts, settings)
+        steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
+        score = validate and (lambda: validate(trained))
+        stages.append(Stage(name, trained, objective, settings, steps, score, context))
+
+    if recipe.warm_start:
+        add(WARM_START, _transe_within(model), recipe.warm_start)
+    if isinstance(model, Translational) and model.reads_out:
+        add(PLAIN, model, 1 - recipe.readout_share, model.without_readout)
+        if recipe.readout_share < 1:
+            # A new optimiser's first steps are its largest, and would undo what was learnt.
+            gentle = recipe.but(
+                rate=recipe.rate / 50,
+                map_rate=(recipe.map_rate or recipe.rate) / 50,
+                layer_rate=recipe.layer_rate or recipe.rate,
+                cool_down=1,
+            )
+            add(READOUT, model, recipe.readout_share, settings=gentle)
+        else:
+            add(READOUT, model, 1)
+    else:
+        add(PLAIN, model, 1)
+    return stages
+
+
+def _transe_within(model: EdgeModel) -> TransE:
+    """A TransE on the very entity and relation vectors of `model`."""
+    options = model.options.model_dump() | {"readout": False}
+    with torch.random.fork_rng(devices=[]):
+        transe = TransE(0, model.num_relations, **options)
+    transe.relation = model.relation
+    for name in list(transe.entities):
+        transe.entities[name] = model.entities[name]
+    return transe
+
+
+def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:
+    """Filtered MRR on a fixed sample of the validation triples. Test triples are not filtered."""
+    if not len(facts.valid):
+        return None
+    sample = np.random.default_rng(0).permutation(facts.valid)[: recipe.validation_triples]
+    seen = np.concatenate([facts.train, facts.valid])
+    known = KnownAnswers(seen, len(facts.entities), len(facts.relations))
+    return lambda model: metrics(rank(model, facts, sample, known)[1])["mrr"]
