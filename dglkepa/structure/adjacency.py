@@ -43,6 +43,9 @@ class Adjacency:
         self._degrees = np.bincount(sources, minlength=size)
         self._widest_link = np.zeros(size, dtype=np.int64)
         np.maximum.at(self._widest_link, link_sources, np.diff(self._edge_starts))
+        self._hash_bits = (8 * len(self._links) + 2).bit_length()
+        self._may_be_link = np.zeros(1 << self._hash_bits, dtype=bool)
+        self._may_be_link[self._hash(self._links)] = True
 
     def link_of_edges(self) -> Ids:
         """For each edge, a number that it shares with the edges parallel to it."""
@@ -80,9 +83,17 @@ class Adjacency:
         from_x = self._neighbours[xs] <= self._neighbours[ys]
         searched, other = np.where(from_x, xs, ys), np.where(from_x, ys, xs)
         pairs, near = spread(self._link_starts, searched)
-        hits, far = find(self._links, (other * self._size)[pairs] + self._link_targets[near])
+        wanted = (other * self._size)[pairs] + self._link_targets[near]
+        # Most look-ups miss, and a hash says so sooner than a binary search.
+        likely = np.flatnonzero(self._may_be_link[self._hash(wanted)])
+        found, far = find(self._links, wanted[likely])
+        hits = likely[found]
         pairs, near = pairs[hits], near[hits]
         x_links, y_links = np.where(from_x[pairs], near, far), np.where(from_x[pairs], far, near)
         hit, x_places = spread(self._edge_starts, x_links)
         x_edge, y_places = spread(self._edge_starts, y_links[hit])
         return pairs[hit][x_edge], self._edges[x_places][x_edge], self._edges[y_places]
+
+    def _hash(self, keys: Ids) -> Ids:
+        mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio
+        return (mixed >> np.uint64(64 - self._hash_bits)).view(np.int64)

@@ -10,12 +10,14 @@ from dglkepa.data.facts import Facts, Triples
 from dglkepa.structure.arrays import find
 from dglkepa.structure.findings import Fact, Labels, Pattern
 from dglkepa.structure.naming import named_facts, named_pattern
-from dglkepa.structure.patterns import Counts, Patterns
+from dglkepa.structure.patterns import NO_STEP, Counts, Patterns
 
 MIN_CONFIDENCE = 0.05
 """A pattern that is true less often than this is no support."""
 BUDGET = 20_000_000
 """For the patterns of one relation: about a second."""
+_PLAINNESS = 0.01
+"""Between patterns that are as strong as each other, those in the answer's own relation win."""
 
 
 @dataclass(frozen=True)
@@ -68,25 +70,32 @@ class Evidence:
         return self._counts[relation]
 
     def explain(self, head: int, relation: int, tail: int, top: int = 3) -> Explanation:
-        """The `top` strongest patterns that the triple closes, each with the facts of one case."""
+        """The `top` strongest patterns that the triple closes, each with the facts of one case.
+
+        No two go through the same entity: inverse and symmetric relations would otherwise fill
+        the list with the same facts in other words.
+        """
         answer = np.array([[head, relation, tail]], dtype=np.int64)
         patterns, counts = self.patterns, self.counts(int(relation))
         batches = [(p.keys, p.first_triple, p.second_triple) for p in patterns.paths(answer)]
         keys, firsts, seconds = map(np.concatenate, zip(*batches, strict=True))
-        keys, one_case = np.unique(keys, return_index=True)
-        counted, rows = find(counts.keys, keys)
-        cases = one_case[counted]
+        cases, rows = find(counts.keys, keys)
+        _, *steps = patterns.parts(keys[cases])
+        detours = sum((step != NO_STEP) & (step != 2 * relation) for step in steps)
 
-        evidence: dict[frozenset[tuple[int, ...]], Pattern] = {}
-        for position in np.argsort(-counts.strength[rows], kind="stable"):
+        evidence: dict[int, Pattern] = {}
+        routes = set()
+        for i in np.argsort(_PLAINNESS * detours - counts.strength[rows], kind="stable"):
             if len(evidence) == top:
                 break
-            row, case = rows[position], cases[position]
-            premises = patterns.triples[[firsts[case], seconds[case]]]
-            # A symmetric relation offers the same facts again, read backwards.
-            links = frozenset((r, min(h, t), max(h, t)) for h, r, t in premises.tolist())
-            if counts.confidence[row] >= MIN_CONFIDENCE and links not in evidence:
-                triples = np.concatenate([premises, answer])
-                evidence[links] = named_pattern(self.facts, patterns, counts, row, triples)
+            row = int(rows[i])
+            if row in evidence or counts.confidence[row] < MIN_CONFIDENCE:
+                continue
+            premises = patterns.triples[[firsts[cases[i]], seconds[cases[i]]]]
+            route = frozenset(premises[0, ::2].tolist())
+            if route not in routes:
+                routes.add(route)
+                case = np.concatenate([premises, answer])
+                evidence[row] = named_pattern(self.facts, patterns, counts, row, case)
         (fact,) = named_facts(self.facts, answer)
         return Explanation(fact, list(evidence.values()), self.facts.display_names)

@@ -96,7 +96,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Pattern:
-    """Where `steps` lead from X to Y, `X relation Y` is true in `support` of `cases` cases."""
+    """Where `steps` lead from ?x to ?y, `?x relation ?y` is true in `support` of `cases` cases."""
 
     kind: Literal["symmetry", "inverse", "shared_pair", "triangle"]
     relation: str
@@ -112,12 +112,12 @@ class Pattern:
 
     @property
     def rule(self) -> str:
-        places = "XY" if len(self.steps) == 1 else "XZY"
+        places = ["?x", "?y"] if len(self.steps) == 1 else ["?x", "?z", "?y"]
         premises = [
             Fact(end, step.relation, start) if step.reversed else Fact(start, step.relation, end)
             for step, start, end in zip(self.steps, places, places[1:], strict=False)
         ]
-        return f"{' and '.join(map(str, premises))} => {Fact('X', self.relation, 'Y')}"
+        return f"{' and '.join(map(str, premises))} => {Fact('?x', self.relation, '?y')}"
 
     @property
     def frequency(self) -> str:
