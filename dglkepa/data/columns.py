@@ -89,8 +89,12 @@ def _without_header(grid: Grid, row: int) -> Grid:
 
 
 def _names_all(cells: Sequence[str], columns: Sequence[Column]) -> bool:
+    """Whether a row names each column. A header of known words alone may omit an empty column."""
     found = [column.positions(cells) for column in columns]
-    return bool(found) and all(found) and len(set().union(*found)) >= len(found)
+    places = set().union(*found)
+    if 2 <= len(places) == len(cells):
+        found = [at for at, col in zip(found, columns, strict=True) if at or not col.may_be_empty]
+    return bool(found) and all(found) and len(places) >= len(found)
 
 
 def _is_pandas(grid: Grid, row: int) -> bool:
@@ -153,7 +157,7 @@ def _by_header(grid: Grid, header: list[str], wanted: Sequence[Column]) -> dict[
         found = [at for at in column.positions(header) if at not in places.values()]
         if column.spellings:
             found = [at for at in found if spelled(grid.columns[at], column.spellings).any()]
-        if len(found) > 1 or (column.required and not found):
+        if len(found) > 1 or (column.required and not column.may_be_empty and not found):
             raise _undecided(grid, wanted, f"does not show which column is the {column.name}")
         if found:
             places[column.name] = found[0]

@@ -146,6 +146,8 @@ def _parse(text: bytes, separator: str, quoted: bool, width: int, origin: str) -
     if quoted and b'"' in text:
         breaks = sum(np.asarray(pc.count_substring(c, "\n").fill_null(0)) for c in columns)
         numbers += np.cumsum(breaks) - breaks
+        if np.any(breaks):
+            _check_quotes(text, separator, origin)
     grid = Grid([pc.utf8_trim_whitespace(column) for column in columns], origin, numbers)
     for row, cells in odd_cells.items():
         if any(cell.strip() for cell in cells[width:]):
@@ -154,6 +156,17 @@ def _parse(text: bytes, separator: str, quoted: bool, width: int, origin: str) -
                 "Remove it if it is a title, and put quotes around a name that holds a separator."
             )
     return grid
+
+
+def _check_quotes(text: bytes, separator: str, origin: str) -> None:
+    """Arrow lets a quote that is never closed swallow the rows after it."""
+    rows = csv.reader(io.StringIO(text.decode()), delimiter=separator, strict=True)
+    line = 1
+    try:
+        for _ in rows:
+            line = rows.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{origin}, line {line} has a quote left open: {error}.") from None
 
 
 def _with_odd_rows(

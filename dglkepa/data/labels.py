@@ -1,15 +1,24 @@
 """The column that says which triples are true."""
 
+from itertools import product
+
 import numpy as np
 
 from dglkepa.data.columns import Column
-from dglkepa.data.grid import Grid, Mask, spelled
+from dglkepa.data.grid import Grid, Mask, is_blank, spelled
 from dglkepa.errors import InputError
 
-_ONE = ("1", "+1", "1.0", "1.00", "1,0", "1,00")
-_MINUS_ONE = ("-1", "−1", "-1.0", "-1.00", "-1,0", "-1,00")
+
+def _spellings(*numbers: str) -> tuple[str, ...]:
+    """Whole numbers as spreadsheets and NumPy write them: 1, 1.0, 1,00, 1.00e+00."""
+    decimals = ["", *(mark + "0" * zeros for mark in ".," for zeros in range(1, 19))]
+    return tuple(map("".join, product(numbers, decimals, ("", "e+00"))))
+
+
+_ONE = _spellings("1", "+1")
+_MINUS_ONE = _spellings("-1", "−1")
 _TRUE = (*_ONE, "true", "yes")
-_FALSE = (*_MINUS_ONE, "0", "0.0", "0.00", "0,0", "0,00", "false", "no")
+_FALSE = (*_MINUS_ONE, *_spellings("0"), "false", "no")
 
 LABEL = Column(
     "label",
@@ -20,17 +29,21 @@ LABEL = Column(
 )
 
 
-def spare_labels(grid: Grid, taken: dict[str, int]) -> int | None:
-    """A column of labels that nobody asked for. Passing it over would make false triples facts."""
+def spare_labels(grid: Grid, taken: dict[str, int], chosen: bool) -> int | None:
+    """A column that was not taken but seems to hold labels: passed over, false would become true.
+
+    If the user has `chosen` the columns, it takes more to overrule them.
+    """
     for place, cells in enumerate(grid.columns):
-        if place not in taken.values() and spelled(cells[:1], LABEL.spellings).all():
-            if (
-                place in LABEL.positions(grid.header or [])
-                and spelled(cells, LABEL.spellings).all()
-            ):
+        if place in taken.values():
+            continue
+        if place in LABEL.positions(grid.header or []):
+            # Two values in unknown words, such as "pos" and "neg", are hardly captions.
+            two_classes = not chosen and len(cells.unique()) == 2 and not is_blank(cells).any()
+            if two_classes or spelled(cells, LABEL.spellings).all():
                 return place
-            if spelled(cells, _MINUS_ONE).any() and spelled(cells, _ONE + _MINUS_ONE).all():
-                return place
+        elif spelled(cells, _ONE + _MINUS_ONE).all() and spelled(cells, _MINUS_ONE).any():
+            return place
     return None
 
 

@@ -37,7 +37,7 @@ def read_parquet(path: Path) -> Grid:
 
 def read_object(source: Any) -> Grid:
     if is_instance(source, "networkx", "Graph"):
-        return _from_rows(_edges(source), "The networkx graph")
+        return _from_rows(_edges(source), "The networkx graph", ["head", "relation", "tail"])
     if is_instance(source, "pandas", "DataFrame"):
         columns = [
             _strings(column.astype(object).where(column.notna(), None))
@@ -70,9 +70,8 @@ def _edges(graph: Any) -> Iterable[tuple[Any, Any, Any]]:
             yield tail, names[0], head
 
 
-def _from_rows(source: Iterable[Any], origin: str) -> Grid:
+def _from_rows(source: Iterable[Any], origin: str, header: list[str] | None = None) -> Grid:
     rows = list(source)
-    header = None
     if rows and all(isinstance(row, Mapping) for row in rows):
         header = list(rows[0])
         rows = [[row.get(key) for key in header] for row in rows]

@@ -25,11 +25,12 @@ class ReadOptions:
     """Show a progress bar while a benchmark downloads."""
 
     def __post_init__(self) -> None:
-        split = self.split
-        if split is not None and not (len(split) == 2 and min(split) >= 0 and sum(split) < 1):
+        shares = (0, 0) if self.split is None else self.split
+        pair = isinstance(shares, Sequence) and len(shares) == 2
+        if not (pair and min(shares) >= 0 and sum(shares) < 1):
             raise InputError(
-                "--split takes the shares of valid and test, which must leave some for train, "
-                f"such as 0.1,0.1. It got {','.join(map(str, split))}."
+                "--split takes the shares of valid and test, which must leave some for "
+                f"train, such as 0.1,0.1. It got {self.split}."
             )
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more. It is {self.seed}.")

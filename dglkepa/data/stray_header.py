@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dglkepa.data.tables import HEAD, RELATION, TAIL, NamedTriples
 from dglkepa.errors import InputError
 
+_MANY_ROWS = 10
 _HEADER_WORD = re.compile(
     r"(?<![a-z])(head|tail|subject|object|source|target|predicate|relation|relationship|rel|edge"
     r"|link|entity|node|src|dst|from|to|start|end|type|name|id|label|col|column|field)(?![a-z])"
@@ -28,7 +30,8 @@ def check_first_row(table: NamedTriples, chosen: bool) -> NamedTriples:
         if any(pc.index(cells[1:], name).as_py() >= 0 for name in names):
             return table
     shown = ", ".join(repr(name[:40]) for name in first)
-    over_ids = pc.all(pc.utf8_is_decimal(heads[1:])).as_py() and not any(map(_is_number, first))
+    over_ids = len(table) > _MANY_ROWS and _all_ids(heads[1:]) and _all_ids(tails[1:])
+    over_ids = over_ids and not any(name.isdecimal() for name in first)
     if not chosen and (over_ids or (_reads_as_header(first) and not _reads_as_header(second))):
         raise InputError(
             f"{table.where(0)} looks like a header ({shown}), but does not say which columns are "
@@ -44,8 +47,8 @@ def check_first_row(table: NamedTriples, chosen: bool) -> NamedTriples:
     return replace(table, grid=table.grid.noting(note))
 
 
-def _is_number(name: str) -> bool:
-    return name[0].isdecimal()
+def _all_ids(cells: pa.ChunkedArray) -> bool:
+    return pc.all(pc.utf8_is_decimal(cells)).as_py()
 
 
 def _reads_as_header(row: list[str]) -> bool:

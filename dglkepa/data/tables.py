@@ -142,12 +142,13 @@ def read_triples(
     head, tail = (replace(end, may_be_empty=queries) for end in (HEAD, TAIL))
     table = read_table(source, [head, RELATION, tail, LABEL], options)
     grid, places = table.grid, table.places
-    if "label" not in places and (spare := spare_labels(grid, places)) is not None:
+    chosen = bool(options.columns)
+    if "label" not in places and (spare := spare_labels(grid, places, chosen)) is not None:
         places["label"] = spare
     labels = read_labels(grid, places["label"]) if "label" in places else None
-    unused = [name for at, name in enumerate(grid.header or []) if at not in places.values()]
-    if any(unused):
-        grid = grid.noting(f"Columns not used: {', '.join(filter(None, unused))}.")
+    titles = grid.header or [str(at + 1) for at in range(len(grid.columns))]
+    if unused := [name for at, name in enumerate(titles) if name and at not in places.values()]:
+        grid = grid.noting(f"Columns not used: {', '.join(unused)}.")
     columns = list(grid.columns)
     if queries:
         for place in (places["head"], places["tail"]):

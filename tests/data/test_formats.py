@@ -1,0 +1,113 @@
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from dglkepa.data.sources import read_facts
+from dglkepa.errors import InputError
+
+FACTS = [("007", "likes", "nan"), ("007", "type", "nan"), ("7", "likes", "007")]
+FRAME = pd.DataFrame(FACTS, columns=["head", "relation", "tail"])
+
+
+def multigraph(by_key):
+    graph = nx.MultiDiGraph()
+    for head, relation, tail in FACTS:
+        graph.add_edge(head, tail, **{"key" if by_key else "relation": relation})
+    return graph
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        FACTS,
+        set(FACTS),
+        np.array(FACTS),
+        FRAME,
+        FRAME[["tail", "head", "relation"]].assign(weight=0.5).astype({"relation": "category"}),
+        FRAME.set_axis(["who", "does", "what"], axis=1),
+        FRAME.to_dict("records"),
+        pd.DataFrame(FACTS),
+        pa.Table.from_pandas(FRAME),
+        multigraph(by_key=True),
+        multigraph(by_key=False),
+    ],
+)
+def test_objects_give_the_same_graph(read, source):
+    assert read(source) == FACTS
+
+
+def test_parquet(tmp_path, write, read):
+    FRAME[["tail", "head", "relation"]].set_axis([9, 2, 5]).to_parquet(tmp_path / "facts.parquet")
+    assert read(tmp_path / "facts.parquet") == FACTS
+    with pytest.raises(InputError, match="cannot be read as Parquet"):
+        read(write("a,r,b", "text.parquet"))
+
+
+def test_numbers_in_objects_become_names(read):
+    assert read([(7, 0, 7.0)]) == [("7", "0", "7.0")]
+    assert read(pa.table({"head": [7], "relation": [0], "tail": [7.0]})) == [("7", "0", "7.0")]
+
+
+def test_letters_in_a_list_are_a_fact(read):
+    assert read([("h", "r", "t")]) == [("h", "r", "t")]
+
+
+def test_undirected_edges_run_both_ways(read):
+    graph = nx.Graph([("a", "b", {"label": "near"})])
+    assert read(graph) == [("a", "near", "b"), ("b", "near", "a")]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ([], "empty"),
+        ([("a", "r", "b"), ("a", "r")], "row 2 has 2 items"),
+        (["abc"], "row 1 is 'abc'"),
+        ([("a", "r", None), ("a", "r", "b")], "row 1 has an empty tail"),
+        (FRAME.assign(tail=["x", np.nan, "y"]), "row 2 has an empty tail"),
+        (FRAME.set_axis(["tail", "who", "what"], axis=1), "only some of its columns.*--columns"),
+        (nx.MultiDiGraph([("a", "b")]), "has no relation"),
+        (7, "Cannot read triples from"),
+    ],
+)
+def test_bad_objects(source, message):
+    with pytest.raises(InputError, match=message):
+        read_facts(source)
+
+
+N_TRIPLES = """# a comment
+<http://x.org/a#1> <http://x.org/in> <http://x.org/b,c> .
+<http://x.org/a#1> <http://x.org/name> "A, or \\"a\\""@en .
+<http://x.org/a#1> <http://x.org/age> "7"^^<http://www.w3.org/2001/XMLSchema#integer> .
+"""
+TURTLE = """@prefix : <http://x.org/> .
+<http://x.org/a#1> :in <http://x.org/b,c> ; :name "A"@en ; :age 7 .
+"""
+
+
+@pytest.mark.parametrize(("content", "name"), [(N_TRIPLES, "g.nt"), ("\ufeff" + TURTLE, "g.TTL")])
+def test_rdf_keeps_iris_and_counts_literals(write, named, content, name):
+    facts = read_facts(write(content, name))
+    assert named(facts) == [("http://x.org/a#1", "http://x.org/in", "http://x.org/b,c")]
+    assert facts.notes == (f"Literals skipped in {name}: 2.",)
+
+
+def test_anonymous_nodes_get_the_same_names_each_time(write, read):
+    path = write("@prefix : <http://x.org/> . :a :has [ :in :b ], [ :in :c ] .", "g.ttl")
+    assert len(read(path)) == 4
+    assert read(path) == read(path)
+
+
+def test_bad_rdf_gets_its_line(write):
+    with pytest.raises(InputError, match=r"g\.nt is not valid N-Triples.*line 5"):
+        read_facts(write(N_TRIPLES + "<http://x.org/a> oops .\n", "g.nt"))
+
+
+def test_rdf_names_its_extra(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyoxigraph", None)
+    with pytest.raises(InputError, match=r"dglkepa\[rdf\]"):
+        read_facts(write(TURTLE, "g.ttl"))
