@@ -5,8 +5,11 @@ import sys
 import typer
 
 from dglkepa.cli.analyze import analyze
+from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.info import info
 from dglkepa.cli.output import say
+from dglkepa.cli.predict import predict
+from dglkepa.cli.train import train
 from dglkepa.errors import InputError
 
 app = typer.Typer(
@@ -18,12 +21,10 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def options() -> None:
-    pass
-
-
 app.command()(info)
+app.command()(train)
+app.command()(evaluate)
+app.command()(predict)
 app.command()(analyze)
 
 

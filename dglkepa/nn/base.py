@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from dglkepa._dgl import dgl
 from dglkepa.errors import InputError
 from dglkepa.nn.options import ModelOptions
+from dglkepa.ops.norms import squared_norm
 
 Fields = Mapping[str, Tensor]
 """Entity vectors by field name, a row for each entity."""
@@ -196,7 +197,7 @@ class EdgeModel(nn.Module):
 
     def squared_lengths(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
         """The sum that weight decay keeps small for a batch."""
-        return head["embedding"].square().sum() + tail["embedding"].square().sum()
+        return (squared_norm(head["embedding"]) + squared_norm(tail["embedding"])).sum()
 
     def start_symmetric(self, relations: Tensor) -> None:
         """Start these relations where they can hold both ways round, if the model has a way."""

@@ -5,12 +5,8 @@ from torch import Tensor, nn
 
 from dglkepa.ops.launch import padded
 from dglkepa.ops.matmul import matmul
+from dglkepa.ops.norms import norm
 from dglkepa.ops.readout import readout_distances
-
-
-def norm(residual: Tensor, squared: bool) -> Tensor:
-    """The squared L2 norm of each row, or else its L1 norm."""
-    return (residual * residual if squared else residual.abs()).sum(-1)
 
 
 class AttentionReadout(nn.Module):

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from dglkepa._dgl import dgl
 from dglkepa.nn.base import EdgeModel, EntityField, Fields, select, take
-from dglkepa.nn.readout import AttentionReadout, norm
+from dglkepa.nn.readout import AttentionReadout
 from dglkepa.ops import Pairs
+from dglkepa.ops.norms import norm, squared_norm
 
 
 def unit(vectors: Tensor) -> Tensor:
-    return vectors * (vectors * vectors).sum(-1, keepdim=True).clamp(min=1e-24).rsqrt()
+    return vectors * squared_norm(vectors).clamp(min=1e-24).rsqrt().unsqueeze(-1)
 
 
 def dot(left: Tensor, right: Tensor) -> Tensor:

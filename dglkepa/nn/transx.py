@@ -8,6 +8,7 @@ from dglkepa.nn.base import Fields, take
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.launch import has_kernels
+from dglkepa.ops.norms import squared_norm
 
 HEAD, TAIL = 0, -1
 
@@ -92,8 +93,9 @@ class TransX(Translational):
         return (gaps.abs().flatten(1).sum(1) * counts).sum()
 
     def squared_lengths(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
-        after = self.place(head, relation, HEAD), self.place(tail, relation, TAIL)
-        return super().squared_lengths(head, relation, tail) + sum(x.square().sum() for x in after)
+        after = squared_norm(self.place(head, relation, HEAD))
+        after = after + squared_norm(self.place(tail, relation, TAIL))
+        return super().squared_lengths(head, relation, tail) + after.sum()
 
 
 def _unmapped(entity: Fields, relation: Tensor) -> tuple[Tensor]:

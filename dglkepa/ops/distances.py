@@ -17,6 +17,7 @@ from dglkepa.ops.launch import (
     thread_copies,
 )
 from dglkepa.ops.matmul import matmul
+from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, splat, totals
 
 QUERY_BLOCK = CANDIDATE_BLOCK = 32
@@ -45,12 +46,12 @@ def pair_distances(
 
 
 def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | None) -> Tensor:
-    query_norms = (queries * queries).sum(1, keepdim=True)
-    squares = candidates * candidates
+    query_norms = squared_norm(queries).unsqueeze(1)
     if scale is None:
-        candidate_norms = squares.sum(1)
+        candidate_norms = squared_norm(candidates)
     else:
         queries = queries * scale.rows.index_select(0, scale.which)
+        squares = candidates * candidates
         candidate_norms = matmul(scale.rows * scale.rows, squares.T).index_select(0, scale.which)
     return matmul(-2 * queries, candidates.T).add_(candidate_norms).add_(query_norms)
 

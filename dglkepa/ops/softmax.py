@@ -11,6 +11,7 @@ from dglkepa.ops.launch import inlined, kernel_threads, parallel_kernel
 
 NEGLIGIBLE = 1e-4
 """A negative with less probability than this gets no gradient, and the kernels skip it."""
+_SIEVE = 2**15
 
 
 def softmax_loss(true: Tensor, false: Tensor) -> Tensor:
@@ -68,15 +69,20 @@ def _hide(
     distances: np.ndarray, rows: np.ndarray, shared: bool, spans: np.ndarray, known: np.ndarray
 ) -> None:
     width = rows.shape[1]
+    # Most known answers are not among the shared columns, and one look here tells.
+    maybe = np.zeros(_SIEVE, np.bool_)
+    for k in range(width):
+        maybe[rows[0, k] & (_SIEVE - 1)] = True
     for query in prange(len(distances)):
         b = np.int64(query)
         start, stop = spans[b, 0], spans[b, 1]
         ids = rows[0 if shared else b]
-        if shared and stop - start < width:
+        if shared and stop - start < 16 * width:
             for at in range(start, stop):
-                k = _find(ids, 0, width, known[at])
-                if k >= 0:
-                    distances[b, k] = np.inf
+                if maybe[known[at] & (_SIEVE - 1)]:
+                    k = _find(ids, 0, width, known[at])
+                    if k >= 0:
+                        distances[b, k] = np.inf
         else:
             for k in range(width):
                 if _find(known, start, stop, ids[k]) >= 0:

@@ -134,6 +134,9 @@ class Trainer:
         state |= {f"objective:{name}": value for name, value in self.stage.objective.state.items()}
         return Checkpoint(self.progress, dict(self.model.state_dict()), self.best, state)
 
+    def is_finite(self) -> bool:
+        return all(weight.detach().sum().isfinite() for weight in self.model.parameters())
+
     def measure(self) -> Check:
         """A check of the present weights that changes nothing."""
         stage, progress = self.stage, self.progress
@@ -184,7 +187,7 @@ class Trainer:
 
     def _check(self) -> Check | None:
         progress = self.progress
-        if not all(weight.isfinite().all() for weight in self.model.parameters()):
+        if not self.is_finite():
             progress.ending = "diverged"
             return None
         check = self.measure()

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
-from dglkepa.nn.options import ModelOptions
+from dglkepa.nn import MODELS, ModelOptions
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -71,6 +71,13 @@ class Recipe(ModelOptions):
     """The share that TransE-pa's offsets lose after each of their steps."""
     symmetric_start: Share | None = None
     """Relations at least this symmetric start as reflections, in a model that has them."""
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_model(cls, name: str) -> str:
+        if name.lower() not in MODELS:
+            raise ValueError(f"{name!r} is not one of {', '.join(MODELS)}")
+        return name.lower()
 
     def model_options(self) -> dict[str, Any]:
         return self.model_dump(include=set(ModelOptions.model_fields))

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.limits import check_size
+from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn import MODELS, EdgeModel, TransE
 from dglkepa.nn.translational import Translational
-from dglkepa.sampling.queries import KnownAnswers
 from dglkepa.structure.relations import symmetry
-from dglkepa.training.loop import Stage
+from dglkepa.training.loop import Stage, Weights
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.recipe import Recipe
 
@@ -22,13 +23,31 @@ WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with reado
 
 def start_model(facts: Facts, recipe: Recipe) -> EdgeModel:
     """An untrained model, fixed by the recipe's seed. The caller's random state is left alone."""
+    with torch.device("meta"):
+        floats = sum(weight.numel() for weight in _new_model(facts, recipe).parameters())
+    # The weights, the best so far, and as much again while saving or in gradients.
+    check_size(3 * 4 * floats, f"Training {recipe.model} at dimension {recipe.dim:,} on this graph")
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        count = len(facts.relations)
-        model = MODELS[recipe.model](len(facts.entities), count, **recipe.model_options())
+        model = _new_model(facts, recipe)
         if recipe.symmetric_start is not None:
-            symmetric = symmetry(facts.train, count) >= recipe.symmetric_start
+            symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_start
             model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
+    return model
+
+
+def model_with(weights: Weights, facts: Facts, recipe: Recipe) -> EdgeModel:
+    """A model on these very tensors."""
+    with torch.device("meta"):
+        model = _new_model(facts, recipe)
+    model.load_state_dict({name: weight.float() for name, weight in weights.items()}, assign=True)
+    return model
+
+
+def _new_model(facts: Facts, recipe: Recipe) -> EdgeModel:
+    model = MODELS[recipe.model](
+        len(facts.entities), len(facts.relations), **recipe.model_options()
+    )
     model.name_relations(facts.relations.names)
     return model
 
@@ -87,10 +106,9 @@ def _transe_within(model: EdgeModel) -> TransE:
 
 
 def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:
-    """Filtered MRR on a fixed sample of the validation triples. Test triples are not filtered."""
+    """Filtered MRR on a fixed sample of the validation triples."""
     if not len(facts.valid):
         return None
     sample = np.random.default_rng(0).permutation(facts.valid)[: recipe.validation_triples]
-    seen = np.concatenate([facts.train, facts.valid])
-    known = KnownAnswers(seen, len(facts.entities), len(facts.relations))
+    known = known_answers(facts, "valid")
     return lambda model: metrics(rank(model, facts, sample, known)[1])["mrr"]

@@ -1,0 +1,31 @@
+"""`dglkepa evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from dglkepa.cli.output import JsonOption, say, show
+from dglkepa.cli.running import RunArgument, ThreadsOption
+
+
+def evaluate(
+    folder: RunArgument,
+    split: Annotated[str, typer.Option(metavar="test|valid", help="What to rank.")] = "test",
+    by_relation: Annotated[
+        bool, typer.Option("--by-relation", help="Add a row for each relation.")
+    ] = False,
+    threads: ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank the run's test triples afresh: MRR, MR and Hits@k, filtered and raw."""
+    from dglkepa.api.run import Run
+    from dglkepa.ops import threads as using_threads
+
+    run = Run.load(folder)
+    with using_threads(threads):
+        evaluation = run.evaluate(split)
+    say(str(run))
+    if as_json:
+        show(evaluation, as_json)
+    else:
+        print(evaluation.describe(by_relation))

@@ -1,0 +1,33 @@
+"""The options of commands that train or open a run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dglkepa.errors import InputError
+
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `train` wrote.")]
+ThreadsOption = Annotated[
+    int | None, typer.Option(min=1, max=1024, metavar="N", help="By default, one for each core.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Any other setting of the recipe. Repeatable."
+    ),
+]
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, str]:
+    """The values of `--set`. The recipe converts and checks them."""
+    from dglkepa.training.recipe import Recipe
+
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, such as rate=0.05. It got {assignment!r}.")
+        settings[name.strip().replace("-", "_")] = value.strip()
+    Recipe(**settings)
+    return settings

@@ -1,0 +1,114 @@
+"""`dglkepa train`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dglkepa.cli.output import JsonOption, say
+from dglkepa.cli.reading import (
+    ColumnsOption,
+    DataArgument,
+    EncodingOption,
+    NamesOption,
+    SplitOption,
+    read_options,
+)
+from dglkepa.cli.running import SetOption, ThreadsOption, parse_settings
+from dglkepa.errors import InputError
+
+_MODELS = "transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp."
+
+
+def train(
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the run in.")],
+    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODELS)] = None,
+    recipe: Annotated[
+        str | None, typer.Option(metavar="NAME", help="fast (the default), best or paper.")
+    ] = None,
+    dim: Annotated[int | None, typer.Option(metavar="N", help="The vectors' dimension.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(metavar="N", help="Train this many, with no early stop.")
+    ] = None,
+    readout: Annotated[
+        bool | None, typer.Option(help="The attention readout. A -pa model has it if named.")
+    ] = None,
+    settings: SetOption = None,
+    max_seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Stop training after this long.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
+    ] = None,
+    threads: ThreadsOption = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the run in --out.")
+    ] = False,
+    init_from: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Start from this run's vectors, by name.")
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="End with a last fit on all facts, held-out ones too.")
+    ] = False,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = "utf-8",
+    names: NamesOption = None,
+    split: SplitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model, keep the weights that validate best, save the run, and test it."""
+    from dglkepa.data.sources import read_facts
+
+    facts = read_facts(data, read_options(columns, encoding, names, split, seed or 0))
+    say(
+        f"{len(facts.entities):,} entities, {len(facts.relations):,} relations; "
+        f"{len(facts.train):,} train, {len(facts.valid):,} valid, {len(facts.test):,} test triples."
+    )
+    for note in facts.notes:
+        say(note)
+
+    from dglkepa.api.fit import fit
+    from dglkepa.cli.training_display import training_display
+    from dglkepa.ops import threads as using_threads
+
+    named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
+    asked: dict[str, Any] = parse_settings(settings)
+    asked |= {name: value for name, value in named.items() if value is not None}
+    with using_threads(threads):
+        with training_display() as display:
+            run = fit(
+                facts,
+                recipe=recipe,
+                out=out,
+                overwrite=overwrite,
+                resume=resume,
+                init_from=init_from,
+                refit=refit,
+                max_seconds=max_seconds,
+                on_step=display,
+                **asked,
+            )
+        for note in run.facts.notes[len(facts.notes) :]:
+            say(note)
+        say(f"{run}\nSaved in {out}.")
+        if run.progress.ending == "diverged":
+            raise InputError(
+                "Training diverged: the loss is no longer a number. The run holds the last good "
+                "weights. Train anew with a lower rate, such as --set rate=0.01."
+            )
+        if run.progress.ending is None or (refit and not run.summary()["refitted"]):
+            say("It was stopped before the end. Add --resume to the same command to go on.")
+        if display.interrupted:
+            raise typer.Exit(130)
+        evaluation = run.evaluate() if len(run.facts.test) else None
+
+    if as_json:
+        untested = {"ranked": 0, "filtered": None, "raw": None}
+        print(
+            json.dumps(run.summary() | (evaluation.to_dict() if evaluation else untested), indent=2)
+        )
+    else:
+        print(evaluation or "There are no test triples, so nothing was ranked.")

@@ -1,0 +1,68 @@
+"""The progress bar, and the clean stop on Ctrl-C."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from dglkepa.cli.output import say
+
+if TYPE_CHECKING:
+    from dglkepa.training.loop import Trainer
+
+
+class TrainingDisplay:
+    """Called after each step. Where standard error is no terminal, it prints a line a check."""
+
+    def __init__(self, bar: Progress) -> None:
+        self.bar = bar
+        self.task = bar.add_task("starting", total=None, score="")
+        self.stepping = self.interrupted = False
+        self.last_check: object = None
+
+    def __call__(self, trainer: "Trainer") -> bool:
+        self.stepping = True
+        stage, progress = trainer.stage, trainer.progress
+        per_epoch = stage.objective.steps_per_epoch
+        total = stage.last_step or stage.steps
+        name = "last fit" if stage.last_step else stage.name
+        where = f"{name}, epoch {progress.step / per_epoch:.0f} of {total / per_epoch:.0f}"
+        self.bar.update(self.task, description=where, completed=progress.step, total=total)
+        if progress.history and progress.history[-1] is not self.last_check:
+            self.last_check = check = progress.history[-1]
+            score = "" if check.score is None else f"validation MRR {check.score:.3f}"
+            self.bar.update(self.task, score=score)
+            if self.bar.disable:
+                say(
+                    f"{check.stage}, epoch {check.epoch:.4g}: loss {check.loss:.4g}  {score}".rstrip()
+                )
+        return self.interrupted
+
+    def interrupt(self, *_: object) -> None:
+        if self.interrupted or not self.stepping:
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+
+@contextmanager
+def training_display() -> Iterator[TrainingDisplay]:
+    """A first Ctrl-C stops after the present step; a second stops at once."""
+    console = Console(stderr=True)
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[score]}"),
+    )
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        display = TrainingDisplay(bar)
+        before = signal.signal(signal.SIGINT, display.interrupt)
+        try:
+            yield display
+        finally:
+            signal.signal(signal.SIGINT, before)

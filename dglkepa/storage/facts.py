@@ -1,0 +1,74 @@
+"""A run's own copy of its graph, so that it needs no data files."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+
+from dglkepa.data.facts import Facts, Schema
+from dglkepa.data.vocabulary import Vocabulary
+from dglkepa.storage.folder import damaged, read_json, read_tensors, write_json, write_tensors
+
+TRIPLE_SETS = ("train", "valid", "test", "false_valid", "false_test")
+
+
+class _Names(BaseModel):
+    entities: list[str]
+    relations: list[str]
+    types: Schema | None
+    display_names: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
+    names = {
+        "entities": facts.entities.names,
+        "relations": facts.relations.names,
+        "types": facts.schema and asdict(facts.schema),
+        "display_names": facts.display_names,
+        "notes": facts.notes,
+    }
+    triples = {name: torch.tensor(getattr(facts, name)) for name in TRIPLE_SETS}
+    return {
+        "names": write_json(folder, "names", names),
+        "triples": write_tensors(folder, "triples", triples),
+    }
+
+
+def read_facts(folder: Path, files: dict[str, str]) -> Facts:
+    names = _Names.model_validate(read_json(folder, files["names"]))
+    triples = read_tensors(folder, files["triples"])
+    facts = Facts(
+        Vocabulary(names.entities, "entity"),
+        Vocabulary(names.relations, "relation"),
+        **{name: triples[name].numpy().copy() for name in TRIPLE_SETS},
+        schema=names.types,
+        display_names=names.display_names,
+        notes=names.notes,
+    )
+    if not _ids_are_in_range(facts):
+        raise damaged(folder, "its triples do not fit its names")
+    return facts
+
+
+def _ids_are_in_range(facts: Facts) -> bool:
+    """The kernels trust ids, so a run from elsewhere must not bring wild ones."""
+    relations = range(len(facts.relations))
+    ends = [[facts.candidates(r, heads) for heads in (True, False)] for r in relations]
+    bounds = np.array([[(end.start, end.stop) for end in pair] for pair in ends])
+    if bounds.min() < 0 or bounds.max() > len(facts.entities):
+        return False
+    for name in TRIPLE_SETS:
+        triples = getattr(facts, name)
+        if triples.dtype != np.int64 or triples.shape[1:] != (3,):
+            return False
+        if not np.isin(triples[:, 1], relations).all():
+            return False
+        low, high = (bounds[triples[:, 1], :, side] for side in (0, 1))
+        if name in ("false_valid", "false_test"):
+            low, high = np.array(0), np.array(len(facts.entities))
+        if not ((low <= triples[:, ::2]) & (triples[:, ::2] < high)).all():
+            return False
+    return True

@@ -1,0 +1,143 @@
+"""A folder of JSON and safetensors files that changes all at once or not at all.
+
+Each file is named after a hash of its content, and `run.json` lists those in use. Replacing
+`run.json` is the one step that makes a save visible; files that it no longer lists go after.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import safetensors.torch
+from torch import Tensor
+
+from dglkepa.errors import InputError
+
+MANIFEST = "run.json"
+FORMAT_VERSION = 1
+_CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|safetensors)")
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{32}")
+
+
+def check_target(folder: Path, overwrite: bool, kind: str) -> None:
+    """Refuse a place to save in if anything there could be lost."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Choose a new or empty folder.")
+    if (folder / MANIFEST).exists():
+        read_manifest(folder, kind)
+        if not overwrite:
+            raise InputError(
+                f"{folder} already holds a run. Choose another folder, or pass --overwrite to "
+                "replace it or --resume to go on with it."
+            )
+    elif not all(map(_is_ours, folder.iterdir())):
+        raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+
+
+def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
+    """Call `write` on a file beside `path`, which takes its place once it is whole on disk."""
+    _write(path.parent, write, lambda _: path.name)
+
+
+def write_json(folder: Path, stem: str, value: Any) -> str:
+    """Store `value`, and give the file's name for the manifest."""
+    text = json.dumps(value, allow_nan=False)
+    return _write(
+        folder, lambda path: path.write_text(text), lambda path: f"{stem}-{_hash(path)}.json"
+    )
+
+
+def write_tensors(folder: Path, stem: str, tensors: Mapping[str, Tensor]) -> str:
+    """Store `tensors`, and give the file's name for the manifest."""
+    contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
+
+    def write(path: Path) -> None:
+        try:
+            safetensors.torch.save_file(contiguous, path)
+        except safetensors.SafetensorError as error:
+            raise OSError(f"Could not write to {folder}: {error}") from None
+
+    return _write(folder, write, lambda path: f"{stem}-{_hash(path)}.safetensors")
+
+
+def commit(folder: Path, kind: str, files: Mapping[str, str], details: Mapping[str, Any]) -> None:
+    """Make `files` the folder's content, and remove those of earlier saves."""
+    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "files": files, **details}
+    text = json.dumps(manifest, indent=1, allow_nan=False)
+    write_atomically(folder / MANIFEST, lambda path: path.write_text(text))
+    for path in folder.iterdir():
+        if _is_ours(path) and path.name not in files.values():
+            path.unlink()
+
+
+def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        if folder.is_dir() and not all(map(_is_ours, folder.iterdir())):
+            raise InputError(f"{folder} is not a run: it has no {MANIFEST}.")
+        raise InputError(f"There is no run in {folder}, or it has no checkpoint yet.")
+    try:
+        manifest = json.loads(path.read_bytes())
+        newer, found = manifest["format_version"] > FORMAT_VERSION, manifest["kind"]
+    except (ValueError, KeyError, TypeError):
+        raise damaged(folder, f"{MANIFEST} cannot be read") from None
+    if newer:
+        raise InputError(
+            f"{folder} was saved by a newer dglkepa (format {manifest['format_version']}; this "
+            f"one reads up to {FORMAT_VERSION}). Upgrade to open it."
+        )
+    if found != kind:
+        raise InputError(f"{folder} holds a run for {found}, not for {kind}.")
+    return manifest
+
+
+def read_json(folder: Path, name: str) -> Any:
+    return json.loads(_verified(folder, name).read_bytes())
+
+
+def read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load_file(_verified(folder, name))
+    except safetensors.SafetensorError:
+        raise damaged(folder, f"{name} cannot be read") from None
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    return InputError(f"The run in {folder} is damaged: {reason}.")
+
+
+def _verified(folder: Path, name: str) -> Path:
+    match = _CONTENT.fullmatch(name)
+    if match is None or not (folder / name).is_file():
+        raise damaged(folder, f"it has no file {name!r}")
+    if _hash(folder / name) != match[1]:
+        raise damaged(folder, f"{name} has changed since it was saved")
+    return folder / name
+
+
+def _is_ours(path: Path) -> bool:
+    return bool(_CONTENT.fullmatch(path.name) or _PARTIAL.fullmatch(path.name))
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _write(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> str:
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".partial-{uuid4().hex}"
+    try:
+        write(partial)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        return partial.replace(folder / name(partial)).name
+    finally:
+        partial.unlink(missing_ok=True)
