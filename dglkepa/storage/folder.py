@@ -43,28 +43,26 @@ def check_target(folder: Path, overwrite: bool, kind: str) -> None:
 
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
     """Call `write` on a file beside `path`, which takes its place once it is whole on disk."""
-    _write(path.parent, write, lambda _: path.name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid4().hex}")
+    try:
+        write(partial)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_json(folder: Path, stem: str, value: Any) -> str:
     """Store `value`, and give the file's name for the manifest."""
-    text = json.dumps(value, allow_nan=False)
-    return _write(
-        folder, lambda path: path.write_text(text), lambda path: f"{stem}-{_hash(path)}.json"
-    )
+    return _write(folder, stem, "json", json.dumps(value, allow_nan=False).encode())
 
 
 def write_tensors(folder: Path, stem: str, tensors: Mapping[str, Tensor]) -> str:
     """Store `tensors`, and give the file's name for the manifest."""
     contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
-
-    def write(path: Path) -> None:
-        try:
-            safetensors.torch.save_file(contiguous, path)
-        except safetensors.SafetensorError as error:
-            raise OSError(f"Could not write to {folder}: {error}") from None
-
-    return _write(folder, write, lambda path: f"{stem}-{_hash(path)}.safetensors")
+    return _write(folder, stem, "safetensors", safetensors.torch.save(contiguous))
 
 
 def commit(folder: Path, kind: str, files: Mapping[str, str], details: Mapping[str, Any]) -> None:
@@ -117,8 +115,9 @@ def _verified(folder: Path, name: str) -> Path:
     match = _CONTENT.fullmatch(name)
     if match is None or not (folder / name).is_file():
         raise damaged(folder, f"it has no file {name!r}")
-    if _hash(folder / name) != match[1]:
-        raise damaged(folder, f"{name} has changed since it was saved")
+    with (folder / name).open("rb") as file:
+        if not hashlib.file_digest(file, "sha256").hexdigest().startswith(match[1]):
+            raise damaged(folder, f"{name} has changed since it was saved")
     return folder / name
 
 
@@ -126,18 +125,7 @@ def _is_ours(path: Path) -> bool:
     return bool(_CONTENT.fullmatch(path.name) or _PARTIAL.fullmatch(path.name))
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def _write(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> str:
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".partial-{uuid4().hex}"
-    try:
-        write(partial)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        return partial.replace(folder / name(partial)).name
-    finally:
-        partial.unlink(missing_ok=True)
+def _write(folder: Path, stem: str, ending: str, content: bytes) -> str:
+    name = f"{stem}-{hashlib.sha256(content).hexdigest()[:16]}.{ending}"
+    write_atomically(folder / name, lambda path: path.write_bytes(content))
+    return name
