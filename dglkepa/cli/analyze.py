@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +14,11 @@ from dglkepa.cli.reading import (
     NamesOption,
     read_options,
 )
+from dglkepa.data.options import ReadOptions
 from dglkepa.text import printable
+
+if TYPE_CHECKING:
+    from dglkepa.structure import Structures
 
 
 class Part(StrEnum):
@@ -24,11 +28,15 @@ class Part(StrEnum):
     all = "all"
 
 
+TriplesOption = Annotated[
+    Part,
+    typer.Option("--triples", help="Which of a folder's triples to read. A file is read whole."),
+]
+
+
 def analyze(
     data: DataArgument,
-    triples: Annotated[
-        Part, typer.Option(help="Which of a folder's triples to read. A file is read whole.")
-    ] = Part.train,
+    triples: TriplesOption = Part.train,
     top: Annotated[int, typer.Option(min=1, help="How much of each list to print.")] = 10,
     columns: ColumnsOption = None,
     encoding: EncodingOption = "utf-8",
@@ -36,11 +44,15 @@ def analyze(
     as_json: JsonOption = False,
 ) -> None:
     """Show the graph's circles and hierarchies, and what they do to a model."""
+    found = analyze_data(data, triples, read_options(columns, encoding, names))
+    show(found if as_json else found.text(top), as_json)
+
+
+def analyze_data(data: str, part: Part, options: ReadOptions) -> "Structures":
     from dglkepa.data.sources import read_facts
     from dglkepa.structure import analyze_structures
 
-    facts = read_facts(data, replace(read_options(columns, encoding, names), split=(0, 0)))
+    facts = read_facts(data, replace(options, split=(0, 0)))
     for note in facts.notes:
         say(printable(note))
-    found = analyze_structures(facts, None if triples == Part.all else triples.value)
-    show(found if as_json else found.text(top), as_json)
+    return analyze_structures(facts, None if part == Part.all else part.value)

@@ -9,6 +9,7 @@ from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.info import info
 from dglkepa.cli.output import say
 from dglkepa.cli.predict import predict
+from dglkepa.cli.report import report
 from dglkepa.cli.train import train
 from dglkepa.errors import InputError
 
@@ -26,6 +27,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(analyze)
+app.command()(report)
 
 
 def main() -> None:

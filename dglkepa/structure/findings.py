@@ -111,13 +111,17 @@ class Pattern:
     """One case: a fact for each step, and the fact that closes them."""
 
     @property
-    def rule(self) -> str:
+    def condition(self) -> str:
         places = ["?x", "?y"] if len(self.steps) == 1 else ["?x", "?z", "?y"]
         premises = [
             Fact(end, step.relation, start) if step.reversed else Fact(start, step.relation, end)
             for step, start, end in zip(self.steps, places, places[1:], strict=False)
         ]
-        return f"{' and '.join(map(str, premises))} => {Fact('?x', self.relation, '?y')}"
+        return " and ".join(map(str, premises))
+
+    @property
+    def rule(self) -> str:
+        return f"{self.condition} => {Fact('?x', self.relation, '?y')}"
 
     @property
     def frequency(self) -> str:

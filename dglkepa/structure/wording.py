@@ -15,6 +15,7 @@ PATTERN_TITLES = {
     "shared_pairs": "Relations that share their pairs",
     "triangles": "Triangles",
 }
+_SHAPES = {"chain": "a chain", "tree": "a tree", "dag": "a many-parent hierarchy"}
 _NAMES_SHOWN = 5
 
 
@@ -120,9 +121,9 @@ def _hierarchies(found: "Structures", top: int) -> Iterator[str]:
 
 
 def hierarchy_figures(hierarchy: Hierarchy) -> str:
-    shape = "a graph with several parents" if hierarchy.shape == "dag" else f"a {hierarchy.shape}"
     return (
-        f"{shape} of depth {hierarchy.depth:,}, with {counted(len(hierarchy.roots), 'root')} and "
+        f"{_SHAPES[hierarchy.shape]} of {counted(len(hierarchy.levels), 'entity', 'entities')} "
+        f"and depth {hierarchy.depth:,}, with {counted(len(hierarchy.roots), 'root')} and "
         f"{counted(hierarchy.shortcuts, 'shortcut', sampled=hierarchy.sampled)} "
         f"(transitivity {'about ' * hierarchy.sampled}{hierarchy.transitivity:.3f})"
     )

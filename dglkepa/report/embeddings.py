@@ -1,0 +1,78 @@
+"""A map of the entities, on which those with similar vectors lie together."""
+
+from collections import Counter
+
+import numpy as np
+from rich.cells import cell_len
+from scipy.spatial.distance import cdist
+
+from dglkepa.data.facts import Facts
+from dglkepa.report.shapes import Dot, Drawing, Label, shortened
+from dglkepa.structure.arrays import Floats, Ids, incidence
+from dglkepa.structure.findings import labelled
+
+WIDTH, HEIGHT = 1040, 560
+MAX_POINTS, MAX_LABELS, COLOURS = 800, 70, 6
+_NEIGHBOURS, _STEPS, _MARGIN = 10, 400, 30
+
+
+def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str, str]]]:
+    """The best-connected entities, coloured by their commonest role; and the styles' meanings."""
+    degrees = np.bincount(facts.train[:, ::2].ravel())
+    shown = np.argsort(-degrees, kind="stable")[: min(MAX_POINTS, np.count_nonzero(degrees))]
+    flat = flatten(vectors[shown])
+    flat = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-12)
+    places = (flat * [WIDTH - 6 * _MARGIN, HEIGHT - 2 * _MARGIN] + [3 * _MARGIN, _MARGIN]) @ [1, 1j]
+
+    roles = _roles(facts, shown)
+    commonest = [role for role, _ in Counter(roles).most_common(COLOURS)]
+    styles = {role: f"group{position}" for position, role in enumerate(commonest)}
+    dots, labels = [], list[Label]()
+    for entity, at, role in zip(shown, places.tolist(), roles, strict=True):
+        name = facts.entities[entity]
+        style = styles.get(role, f"group{COLOURS}")
+        dots.append(Dot(at, f"{labelled(name, facts.display_names)}: {role}", f"point {style}"))
+        label = Label(at - 11j, shortened(facts.display_names.get(name, name), 22), dots[-1].title)
+        if len(labels) < MAX_LABELS and not any(_crowds(label, other) for other in labels):
+            labels.append(label)
+    legend = [(style, role) for role, style in styles.items()]
+    legend += [(f"group{COLOURS}", "other")] * (len(set(roles)) > COLOURS)
+    return Drawing(WIDTH, HEIGHT, "A map of the entities' vectors", [], dots, labels), legend
+
+
+def flatten(vectors: np.ndarray) -> Floats:
+    """t-SNE into two dimensions, where each vector is drawn equally to its nearest by cosine."""
+    count = len(vectors)
+    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    similarity = unit @ unit.T
+    np.fill_diagonal(similarity, -np.inf)
+    nearest = np.argsort(-similarity, axis=1)[:, : min(_NEIGHBOURS, 1 + count // 8)]
+    near = np.zeros((count, count))
+    np.put_along_axis(near, nearest, 1, axis=1)
+    near = (near + near.T) / (2 * near.sum())
+
+    places, speed = np.random.default_rng(0).normal(0, 1e-3, (count, 2)), np.zeros((count, 2))
+    for step in range(_STEPS):
+        kernel = 1 / (1 + cdist(places, places, "sqeuclidean"))
+        # A stronger pull at first lets groups form before they are fenced in.
+        pull = 4 if step < _STEPS // 4 else 1
+        force = (pull * near - kernel / kernel.sum()) * kernel
+        speed = 0.8 * speed + count / pull * (force @ places - force.sum(axis=1)[:, None] * places)
+        places += speed
+    return places
+
+
+def _roles(facts: Facts, entities: Ids) -> list[str]:
+    heads, relations, tails = facts.train.T
+    shape = len(facts.entities), 2 * len(facts.relations)
+    counts = incidence(np.r_[heads, tails], np.r_[2 * relations, 2 * relations + 1], shape)
+    return [
+        f"{'tail' if role % 2 else 'head'} of {facts.relations[role // 2]}"
+        for role in counts[entities].argmax(axis=1).tolist()
+    ]
+
+
+def _crowds(label: Label, other: Label) -> bool:
+    apart = label.at - other.at
+    width = 3.8 * (cell_len(label.text) + cell_len(other.text))
+    return abs(apart.real) < width + 12 and abs(apart.imag) < 34

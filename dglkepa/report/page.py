@@ -1,0 +1,74 @@
+"""The page's text, from templates that escape every value."""
+
+from typing import Any
+
+from dglkepa import __version__
+from dglkepa.errors import InputError
+from dglkepa.report.circles import draw_circle, draw_mixed_circle, draw_pattern
+from dglkepa.report.shapes import shortened
+from dglkepa.report.trees import draw_hierarchy
+from dglkepa.structure import Circle, Structures
+from dglkepa.structure.wording import PATTERN_TITLES, counted, hierarchy_figures
+from dglkepa.text import printable
+
+
+def template() -> Any:
+    try:
+        import jinja2
+    except ImportError:
+        raise InputError("Reports need an extra: pip install 'dglkepa[report]'") from None
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dglkepa", "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Control characters are spelled out, as in the terminal. Markup is left alone.
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters.update(number="{:,}".format, rate="{:.3f}".format, shortened=shortened)
+    environment.globals.update(
+        version=__version__,
+        counted=counted,
+        pattern_titles=PATTERN_TITLES,
+        hierarchy_figures=hierarchy_figures,
+        draw_circle=draw_circle,
+        draw_mixed_circle=draw_mixed_circle,
+        draw_pattern=draw_pattern,
+        draw_hierarchy=draw_hierarchy,
+    )
+    return environment.get_template("page.html")
+
+
+def graph_context(found: Structures) -> dict[str, Any]:
+    examples = found.multi_relation_circles.examples
+    pairs, triangles = ([c for c in examples if len(c.facts) == size] for size in (2, 3))
+    return {
+        "found": found,
+        "facts": found.selection.facts,
+        "circles": _commonest_circles(found),
+        "mixed_examples": pairs[: 3 - len(triangles[:2])] + triangles[: 3 - len(pairs[:1])],
+    }
+
+
+def _commonest_circles(found: Structures) -> list[tuple[Circle, str]]:
+    """Examples with their captions: the commonest of each kind, then the next of each, and on."""
+    kinds: list[list[tuple[int, Circle]]] = [[], [], []]
+    for relation in found.relations.values():
+        for circle in relation.circles:
+            kind = min(len(circle.facts), 3) - 1
+            count = (relation.self_loops, relation.mutual_pairs, relation.ring_triples)[kind]
+            kinds[kind].append((count, circle))
+    ranked = [
+        (rank, circle, _caption(circle, count))
+        for examples in kinds
+        for rank, (count, circle) in enumerate(sorted(examples, key=lambda item: -item[0]))
+    ]
+    return [(circle, caption) for _, circle, caption in sorted(ranked, key=lambda item: item[0])]
+
+
+def _caption(circle: Circle, count: int) -> str:
+    length = len(circle.facts)
+    if length < 3:
+        return counted(count, "self-loop" if length == 1 else "mutual pair")
+    return f"A ring of {length:,}; {counted(count, 'triple')} on rings of 3 or more"
