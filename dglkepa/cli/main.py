@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.info import info
@@ -26,6 +27,7 @@ app.command()(info)
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(align)
 app.command()(analyze)
 app.command()(report)
 

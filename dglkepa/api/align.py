@@ -1,0 +1,65 @@
+"""From two graphs and some known matches to the rest of the matches."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dglkepa.data.alignment import PairOptions, read_pair
+from dglkepa.errors import InputError
+from dglkepa.ops import threads as using_threads
+from dglkepa.tasks.alignment.embedding import embed
+from dglkepa.tasks.alignment.files import check_folder
+from dglkepa.tasks.alignment.matching import match
+from dglkepa.tasks.alignment.recipe import alignment_recipe
+from dglkepa.tasks.alignment.result import Alignment
+
+
+def align(
+    first: Any,
+    second: Any = None,
+    seeds: Any = None,
+    *,
+    valid: Any = None,
+    test: Any = None,
+    votes: Any = None,
+    recipe: str = "fast",
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Callable[[str], None] | None = None,
+    **settings: Any,
+) -> Alignment:
+    """Match the entities of two graphs by their structure, starting from the `seeds`.
+
+    Give two graphs, in any form that `load` reads, or one folder in DBP15K's or OpenEA's layout.
+    `seeds`, `valid` and `test` are pairs of names: a file, a data frame or a list. `votes` is
+    another matcher's scored pairs. `settings` are fields of `AlignmentRecipe`, such as `model`,
+    `decoding` and `seed`, and of `PairOptions`, such as `encoding`. `progress` gets lines of text.
+
+        found = align("data/twins")
+        found.links()[0], found.to_dict()["hits@1"]
+    """
+    if threads is not None and not 1 <= threads <= 1024:
+        raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")
+    say = progress or (lambda line: None)
+    reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
+    chosen = alignment_recipe(recipe, **settings)
+    if out is not None:
+        check_folder(Path(out).expanduser(), overwrite)
+    pair, test_links = read_pair(
+        first, second, seeds, valid, test, votes, PairOptions(**reading), chosen.seed
+    )
+    say(
+        f"{pair.sizes[0]:,} and {pair.sizes[1]:,} entities; {len(pair.seeds):,} seed, "
+        f"{len(pair.valid):,} validation and {len(test_links):,} test links."
+    )
+    for note in pair.notes:
+        say(note)
+    with using_threads(threads):
+        matching = match(pair, embed(pair, chosen, say), chosen, say)
+        alignment = Alignment.tested(pair, matching, test_links)
+    if out is not None:
+        alignment.save(out, overwrite)
+    return alignment

@@ -1,0 +1,71 @@
+"""From the similarities of candidate pairs to scores that rank each entity's partners."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from dglkepa.data.alignment_links import ScoredLinks
+
+Decoding = Literal["sinkhorn", "csls", "nearest"]
+
+CSLS_NEIGHBOURS = 5
+TEMPERATURE = 0.03
+SINKHORN_STEPS = 30
+
+
+def nearest(pairs: ScoredLinks) -> ScoredLinks:
+    return pairs
+
+
+def csls(pairs: ScoredLinks) -> ScoredLinks:
+    """Twice the similarity, less each end's mean similarity to its nearest candidates."""
+    crowding = _mean_of_best(pairs.left, pairs.score) + _mean_of_best(pairs.right, pairs.score)
+    return pairs.rescored(2 * pairs.score - crowding)
+
+
+def _mean_of_best(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
+    order = np.lexsort((-score, entity))
+    owner = entity[order]
+    best = order[np.arange(len(order)) - np.searchsorted(owner, owner) < CSLS_NEIGHBOURS]
+    return np.bincount(entity[best], score[best])[entity] / np.bincount(entity[best])[entity]
+
+
+def sinkhorn(pairs: ScoredLinks) -> ScoredLinks:
+    """Soft one-to-one matching: each pair's share of its ends, which sum to at most 1 an entity.
+
+    An entity may also stay single, which is worth as much as a partner of similarity 0.
+    """
+    if not len(pairs):
+        return pairs
+    highest = np.zeros(pairs.left.max() + 1)
+    np.maximum.at(highest, pairs.left, pairs.score.astype(np.float64))
+    single = np.exp(-highest / TEMPERATURE)
+    weights = np.exp((pairs.score - highest[pairs.left]) / TEMPERATURE)
+    kernel = csr_array((weights, (pairs.left, pairs.right)))
+    right = np.ones(kernel.shape[1])
+    for _ in range(SINKHORN_STEPS):
+        left = 1 / (kernel @ right + single)
+        right = 1 / (left @ kernel + 1)
+    return pairs.rescored(weights * left[pairs.left] * right[pairs.right])
+
+
+DECODERS: dict[Decoding, Callable[[ScoredLinks], ScoredLinks]] = {
+    "sinkhorn": sinkhorn,
+    "csls": csls,
+    "nearest": nearest,
+}
+"""In order of preference, where validation cannot tell them apart."""
+
+
+def best_rivals(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
+    """For each pair, the best score among its entity's other pairs, or minus infinity."""
+    score = score.astype(np.float64)
+    first, second = np.full((2, entity.max(initial=0) + 1), -np.inf)
+    np.maximum.at(first, entity, score)
+    leads = score == first[entity]
+    leads &= np.bincount(entity[leads], minlength=len(first))[entity] == 1
+    np.maximum.at(second, entity[~leads], score[~leads])
+    return np.where(leads, second[entity], first[entity])

@@ -1,0 +1,69 @@
+"""Each entity's most similar entities in the other graph, found a block at a time."""
+
+import numpy as np
+import torch
+from numba import njit, prange
+from numpy.typing import NDArray
+
+from dglkepa.data.alignment_links import ScoredLinks
+from dglkepa.ops import matmul
+from dglkepa.ops.launch import kernel_threads, parallel_kernel
+from dglkepa.tasks.alignment.pool import Pool
+
+Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
+"""A row for each entity of the left graph, and of the right."""
+
+_BLOCK_ROWS, _BLOCK_COLUMNS = 960, 2048
+_STRIDE = 64
+
+
+def shortlist(vectors: Vectors, pool: Pool, count: int) -> ScoredLinks:
+    """The `count` largest dot products of each left entity in the pool."""
+    entities, others = np.flatnonzero(pool.left), np.flatnonzero(pool.right)
+    left, right = torch.from_numpy(vectors[0][entities]), torch.from_numpy(vectors[1][others])
+    found, scores = empty_lists(len(entities), count)
+    kernel_threads()
+    for first in range(0, len(others), _BLOCK_COLUMNS):
+        columns = slice(first, first + _BLOCK_COLUMNS)
+        across = right[columns].T.contiguous()
+        for top in range(0, len(entities), _BLOCK_ROWS):
+            rows = slice(top, top + _BLOCK_ROWS)
+            _keep_best(
+                matmul(left[rows], across).numpy(), others[columns], found[rows], scores[rows]
+            )
+    return listed(entities, found, scores)
+
+
+def empty_lists(rows: int, count: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Entities and their scores, which `insert` keeps in descending order."""
+    return np.full((rows, count), -1), np.full((rows, count), -np.inf, np.float32)
+
+
+def listed(entities: np.ndarray, found: np.ndarray, scores: np.ndarray) -> ScoredLinks:
+    pairs = ScoredLinks(entities.repeat(found.shape[1]), found.ravel(), scores.ravel())
+    return pairs[pairs.right >= 0]
+
+
+@njit(cache=True)
+def insert(found: np.ndarray, scores: np.ndarray, entity: int, score: float) -> None:
+    """Put an entity into its place in a list, which loses its last."""
+    place = len(scores) - 1
+    while place > 0 and scores[place - 1] < score:
+        found[place], scores[place] = found[place - 1], scores[place - 1]
+        place -= 1
+    found[place], scores[place] = entity, score
+
+
+@parallel_kernel
+def _keep_best(
+    block: np.ndarray, others: np.ndarray, found: np.ndarray, scores: np.ndarray
+) -> None:
+    for row in prange(len(block)):
+        for first in range(0, len(others), _STRIDE):
+            # Most stretches hold nothing better, and counting shows that in a few vector steps.
+            stretch, worst, better = block[row, first : first + _STRIDE], scores[row, -1], 0
+            for at in range(len(stretch)):
+                better += stretch[at] > worst
+            for at in range(len(stretch) if better else 0):
+                if stretch[at] > scores[row, -1]:
+                    insert(found[row], scores[row], others[first + at], stretch[at])
