@@ -1,5 +1,6 @@
 """From rows as they were read to facts: ids, duplicates, splits, and notes on all three."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import hold_out
 from dglkepa.data.tables import NamedTriples
 from dglkepa.data.triples import among, distinct
-from dglkepa.data.vocabulary import Vocabulary
+from dglkepa.data.vocabulary import Vocabulary, composed
 from dglkepa.errors import InputError
 
 
@@ -39,11 +40,20 @@ def number(tables: Mapping[str, NamedTriples]) -> tuple[Facts, Triples]:
 def _sorted_ids(columns: list[pa.ChunkedArray], kind: str) -> tuple[Vocabulary, NDArray[np.int32]]:
     cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
     encoded = cells.dictionary_encode().combine_chunks()
-    order = np.asarray(pc.sort_indices(encoded.dictionary))
-    ids = np.empty(len(order), dtype=np.int32)
-    ids[order] = np.arange(len(order))
-    names = Vocabulary(encoded.dictionary.take(order).to_pylist(), kind)
-    return names, ids[np.asarray(encoded.indices)]
+    spellings = _one_spelling_each(encoded.dictionary)
+    names = spellings.unique().sort()
+    ids = np.asarray(pc.index_in(spellings, names))
+    return Vocabulary(names.to_pylist(), kind), ids[np.asarray(encoded.indices)]
+
+
+def _one_spelling_each(names: pa.Array) -> pa.Array:
+    """Names stay as given, except that one whose accents come in two encodings is one name."""
+    accented = pc.invert(pc.string_is_ascii(names))
+    given = names.filter(accented).to_pylist()
+    forms = list(map(composed, given))
+    uses = Counter(forms)
+    kept = [name if uses[form] == 1 else form for name, form in zip(given, forms, strict=True)]
+    return pc.replace_with_mask(names, accented, pa.array(kept, pa.string()))
 
 
 def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:

@@ -118,7 +118,7 @@ def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[
     width = len(grid.columns) - start
     if width > len(wanted):
         raise _undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
-    if width < len(required) and not required[-1].may_be_empty:
+    if width < len(required) - required[-1].may_be_empty:
         raise InputError(
             f"{grid.where(0)} has {width} of the {len(required)} columns needed "
             f"({_listed(required)}), separated by tabs, commas or semicolons."

@@ -83,11 +83,12 @@ class Table:
         found = pc.index_in(cells, pa.array(vocabulary.names, pa.string()))
         ids = np.asarray(found.fill_null(OPEN)).astype(np.int64)
         unknown = np.flatnonzero((ids == OPEN) & ~is_blank(cells))
-        if strict and len(unknown):
+        for row, name in zip(unknown, cells.take(unknown).to_pylist(), strict=True):
             try:
-                vocabulary.id(cells[unknown[0]].as_py())
+                match = vocabulary.id(name) if strict else vocabulary.find(name)
             except UnknownNameError as error:
-                raise UnknownNameError(f"{self.where(unknown[0])}: {error}") from None
+                raise UnknownNameError(f"{self.where(row)}: {error}") from None
+            ids[row] = OPEN if match is None else match
         return ids
 
 

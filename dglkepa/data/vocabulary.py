@@ -3,8 +3,14 @@
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property
+from unicodedata import normalize
 
 from dglkepa.errors import UnknownNameError
+
+
+def composed(name: str) -> str:
+    """Unicode can spell "é" as one character or as two. This is the spelling with one."""
+    return normalize("NFC", name)
 
 
 class Vocabulary:
@@ -18,10 +24,18 @@ class Vocabulary:
     def ids(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
+    @cached_property
+    def _composed_ids(self) -> dict[str, int]:
+        return {composed(name): at for at, name in enumerate(self.names) if not name.isascii()}
+
+    def find(self, name: str) -> int | None:
+        """The id of `name`, whichever way its accents are encoded, or None."""
+        return self.ids[name] if name in self.ids else self._composed_ids.get(composed(name))
+
     def id(self, name: str) -> int:
         """The id of `name`, or an error that lists the nearest names."""
-        if name in self.ids:
-            return self.ids[name]
+        if (found := self.find(name)) is not None:
+            return found
         nearest = ", ".join(map(repr, get_close_matches(name, self.names, n=3, cutoff=0.5)))
         hint = f" Nearest names: {nearest}." if nearest else ""
         raise UnknownNameError(f"The graph has no {self.kind} {name!r}.{hint}")

@@ -36,6 +36,11 @@ def test_queries_may_all_lack_a_tail(write, content):
     assert read_triples(write(content), queries=True).rows() == [("hand", "of", "")]
 
 
+def test_a_query_needs_a_relation(write):
+    with pytest.raises(InputError, match="has 1 of the 3 columns"):
+        read_triples(write("hand\narm\n"), queries=True)
+
+
 def test_a_query_needs_one_end(write):
     with pytest.raises(InputError, match="line 2 has neither"):
         read_triples(write("hand\tof\t?\n?\tof\t?\n"), queries=True)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from dglkepa.data import limits
 from dglkepa.data.sources import read_facts
+from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 
 FACTS = [("arm", "part_of", "body"), ("hand", "near", "Zoë"), ("hand", "part_of", "arm")]
@@ -28,6 +29,14 @@ def test_names_that_look_like_values_stay_names(write, read, separator):
 def test_integer_ids_with_gaps_are_names(write):
     facts = read_facts(write("0\t1\t2\n900\t1\t07\n"))
     assert facts.entities.names == ["0", "07", "2", "900"]
+
+
+def test_accents_in_two_encodings_are_one_name(write):
+    path = write("Zo\u00eb\tr\tRene\u0301\nZoe\u0308\tr\tx\n")
+    facts = read_facts(path)
+    assert facts.entities.names == ["Rene\u0301", "Zo\u00eb", "x"]
+    assert facts.entities.id("Ren\u00e9") == 0
+    assert read_triples(path).ids("head", facts.entities).tolist() == [1, 1]
 
 
 def test_csv_quotes_are_removed(write, read):
