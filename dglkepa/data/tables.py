@@ -83,7 +83,7 @@ class Table:
         found = pc.index_in(cells, pa.array(vocabulary.names, pa.string()))
         ids = np.asarray(found.fill_null(OPEN)).astype(np.int64)
         unknown = np.flatnonzero((ids == OPEN) & ~is_blank(cells))
-        for row, name in zip(unknown, cells.take(unknown).to_pylist(), strict=True):
+        for row, name in zip(unknown.tolist(), cells.take(unknown).to_pylist(), strict=True):
             try:
                 match = vocabulary.id(name) if strict else vocabulary.find(name)
             except UnknownNameError as error:
