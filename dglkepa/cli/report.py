@@ -40,7 +40,7 @@ def report(
 
         if columns or names or encoding != "utf-8" or triples != Part.train:
             raise InputError(
-                "--triples, --columns, --encoding and --names are for data. A run has its own facts."
+                "--triples, --columns, --encoding and --names are for data, not for a run."
             )
         with using_threads(threads):
             written = writing.write_report(source, out, title)

@@ -15,7 +15,7 @@ _GAP = 10
 def draw_circle(circle: Circle, labels: Labels) -> Drawing:
     """A circle of one relation. A long one is cut short, with a dotted arrow for the rest."""
     entities = circle.entities[:MAX_CORNERS]
-    places = _corners(len(entities), 66)
+    places = _corners(len(entities))
     if len(entities) == 1:
         (at,) = places
         lines = [
@@ -48,7 +48,7 @@ def _draw_facts(
 ) -> Drawing:
     """Two or three entities, and a fact for each side, going round from the first entity."""
     pair = len(entities) == 2
-    places = _corners(2, 66) if pair else [CENTRE - 88 + 48j, CENTRE - 58j, CENTRE + 88 + 48j]
+    places = _corners(2) if pair else [CENTRE - 88 + 48j, CENTRE - 58j, CENTRE + 88 + 48j]
     dots, texts = _entities(entities, places, labels, below=not pair)
     lines = []
     for side, (fact, style) in enumerate(facts):
@@ -60,19 +60,19 @@ def _draw_facts(
         if pair:
             offset, anchor, cells = (14j if side else -14j), "middle", 40
         else:
-            offset, anchor, cells = [(-9, "end", 17), (9, "start", 17), (-11j, "middle", 20)][side]
+            offset, anchor, cells = [(-9, "end", 14), (9, "start", 14), (-11j, "middle", 19)][side]
         name = shortened(fact.relation, cells)
         texts.append(Label(middle + offset, name, fact.relation, anchor, f"relation {style}"))
     return Drawing(WIDTH, HEIGHT, description, lines, dots, texts)
 
 
-def _corners(count: int, radius: float) -> list[Point]:
+def _corners(count: int) -> list[Point]:
     """Clockwise round the centre."""
     if count == 1:
         return [CENTRE + 25j]
     if count == 2:
-        return [CENTRE - radius, CENTRE + radius]
-    return [CENTRE - 1j * radius * exp(2j * pi * corner / count) for corner in range(count)]
+        return [CENTRE - 50, CENTRE + 50]
+    return [CENTRE - 66j * exp(2j * pi * corner / count) for corner in range(count)]
 
 
 def _arc(start: Point, end: Point, bend: float) -> tuple[str, Point]:
@@ -97,6 +97,6 @@ def _entities(
             room = min(at.real, WIDTH - at.real) - 11
         title = labelled(entity, labels)
         dots.append(Dot(at, title))
-        name = shortened(labels.get(entity, entity), int(room / 6.4))
+        name = shortened(labels.get(entity, entity), int(room / 6.8))
         texts.append(Label(at + offset, name, title, anchor))
     return dots, texts

@@ -13,16 +13,15 @@ from dglkepa.structure.findings import labelled
 
 WIDTH, HEIGHT = 1040, 560
 MAX_POINTS, MAX_LABELS, COLOURS = 800, 70, 6
-_NEIGHBOURS, _STEPS, _MARGIN = 10, 400, 30
+_NEIGHBOURS, _STEPS, _DOT = 10, 400, 8
+_MARGIN = np.array([90, 30])
 
 
 def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str, str]]]:
     """The best-connected entities, coloured by their commonest role; and the styles' meanings."""
     degrees = np.bincount(facts.train[:, ::2].ravel())
     shown = np.argsort(-degrees, kind="stable")[: min(MAX_POINTS, np.count_nonzero(degrees))]
-    flat = flatten(vectors[shown])
-    flat = (flat - flat.min(axis=0)) / np.maximum(np.ptp(flat, axis=0), 1e-12)
-    places = (flat * [WIDTH - 6 * _MARGIN, HEIGHT - 2 * _MARGIN] + [3 * _MARGIN, _MARGIN]) @ [1, 1j]
+    places = _fitted(_apart(_fitted(flatten(vectors[shown])))) @ [1, 1j]
 
     roles = _roles(facts, shown)
     commonest = [role for role, _ in Counter(roles).most_common(COLOURS)]
@@ -59,6 +58,20 @@ def flatten(vectors: np.ndarray) -> Floats:
         force = (pull * near - kernel / kernel.sum()) * kernel
         speed = 0.8 * speed + count / pull * (force @ places - force.sum(axis=1)[:, None] * places)
         places += speed
+    return places
+
+
+def _fitted(places: Floats) -> Floats:
+    """Stretched over the drawing, with room for a label at its edges."""
+    unit = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)
+    return _MARGIN + unit * (np.array([WIDTH, HEIGHT]) - 2 * _MARGIN)
+
+
+def _apart(places: Floats) -> Floats:
+    """Nudges dots off each other, so that each can be seen and pointed at."""
+    for _ in range(30):
+        push = np.maximum(_DOT / np.maximum(cdist(places, places), 1) - 1, 0) / 4
+        places = places + push.sum(axis=1)[:, None] * places - push @ places
     return places
 
 
