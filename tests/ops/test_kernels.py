@@ -1,0 +1,76 @@
+import numpy as np
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dglkepa.ops import pair_distances, threads
+from dglkepa.ops.launch import kernel_threads
+from dglkepa.ops.matmul import _Product
+from dglkepa.ops.softmax import hide_known, softmax_loss
+from dglkepa.ops.updates import update_rows
+
+sizes = st.integers(1, 140)
+
+
+def assert_same_gradients(found, expected, inputs, atol=1e-4):
+    weights = torch.randn_like(expected)
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+    pair = (torch.autograd.grad((each * weights).sum(), inputs) for each in (found, expected))
+    torch.testing.assert_close(*pair, rtol=1e-3, atol=atol)
+
+
+@given(sizes, sizes, sizes, st.booleans(), st.booleans())
+def test_the_product_kernel_equals_torch(rows, depth, columns, flip_left, flip_right):
+    torch.manual_seed(0)
+    left = torch.randn(depth, rows).T if flip_left else torch.randn(rows, depth)
+    right = torch.randn(columns, depth).T if flip_right else torch.randn(depth, columns)
+    inputs = left.requires_grad_(), right.requires_grad_()
+    assert_same_gradients(_Product.apply(left, right), left @ right, inputs)
+
+
+@given(sizes, sizes, sizes)
+def test_l1_equals_cdist(queries, candidates, width):
+    torch.manual_seed(0)
+    inputs = [torch.randn(count, width, requires_grad=True) for count in (queries, candidates)]
+    assert_same_gradients(pair_distances(*inputs, False), torch.cdist(*inputs, p=1), inputs)
+
+
+@given(sizes, sizes)
+def test_softmax_loss_is_cross_entropy(queries, negatives):
+    torch.manual_seed(0)
+    inputs = true, false = (
+        torch.rand(queries).requires_grad_(),
+        torch.rand(queries, negatives).requires_grad_(),
+    )
+    expected = -torch.cat([-true[:, None], -false], 1).log_softmax(1)[:, 0].sum()
+    assert_same_gradients(softmax_loss(true, false), expected, inputs)
+
+
+@given(st.sets(st.integers(0, 60), min_size=1), st.sets(st.integers(0, 60)), st.booleans())
+def test_known_answers_are_hidden(ids, known, own):
+    ids, known = (np.array(sorted(each), np.int64) * 2**14 for each in (ids, known))
+    choice = np.arange(len(ids))[None, ::-1] if own else None
+    distances = torch.zeros(1, len(ids))
+    hide_known(distances, ids, choice, np.array([[0, len(known)]]), known)
+    assert distances[0].isinf().tolist() == np.isin(ids[::-1] if own else ids, known).tolist()
+
+
+def test_row_wise_adagrad_by_hand():
+    table, squares = torch.ones(3, 2), torch.tensor([0.0, 5.0, 11.0])
+    gradients = torch.tensor([[1.0, 3.0], [2.0, -2.0], [0.0, 4.0]])
+    update_rows(table, squares, torch.tensor([2, 0, 2]), gradients, rate=0.6)
+    assert squares.tolist() == [4, 5, 11 + (1 + 49) / 2]
+    torch.testing.assert_close(table, torch.tensor([[0.4, 1.6], [1, 1], [0.9, 0.3]]))
+
+
+def test_sgd_with_shrinking_by_hand():
+    table = torch.ones(2, 1)
+    update_rows(table, None, torch.tensor([1]), torch.tensor([[2.0]]), rate=0.25, keep=0.5)
+    assert table.tolist() == [[1], [0.25]]
+
+
+def test_kernels_follow_the_thread_count_and_restore_it():
+    before = torch.get_num_threads()
+    with threads(1):
+        assert kernel_threads() == torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
