@@ -1,5 +1,6 @@
 """The `dglkepa` command. Commands import the library inside their bodies, so that help is quick."""
 
+import io
 import sys
 
 import typer
@@ -33,6 +34,8 @@ app.command()(report)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="dglkepa")
     except (InputError, OSError) as error:

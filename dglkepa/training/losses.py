@@ -21,4 +21,4 @@ def recipe_loss(recipe: Recipe, true: Tensor, false: Tensor) -> Tensor:
         return margin_loss(true, false, recipe.margin)
     if recipe.loss == "limit":
         return limit_loss(true, false, recipe.true_limit, recipe.false_limit, recipe.false_weight)
-    return softmax_loss(true, false)
+    return softmax_loss(true + recipe.handicap, false)

@@ -31,6 +31,8 @@ class Recipe(ModelOptions):
     """Validations, and checkpoints, over the epochs; more if they would be 2,000 steps apart."""
 
     loss: Literal["softmax", "margin", "limit"] = "softmax"
+    handicap: NonNegativeFloat = 0
+    """Softmax: added to the true distance, as if there were e^handicap times the negatives."""
     margin: PositiveFloat = 1
     true_limit: NonNegativeFloat = 0.2
     false_limit: PositiveFloat = 2
