@@ -45,11 +45,11 @@ def align(
         raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")
     say = progress or (lambda line: None)
     reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
-    chosen = alignment_recipe(recipe, **settings)
+    seed = alignment_recipe(recipe, 0, settings).seed  # bad settings are refused before reading
     if out is not None:
         check_folder(Path(out).expanduser(), overwrite)
     pair, test_links = read_pair(
-        first, second, seeds, valid, test, votes, PairOptions(**reading), chosen.seed
+        first, second, seeds, valid, test, votes, PairOptions(**reading), seed
     )
     say(
         f"{pair.sizes[0]:,} and {pair.sizes[1]:,} entities; {len(pair.seeds):,} seed, "
@@ -57,6 +57,7 @@ def align(
     )
     for note in pair.notes:
         say(note)
+    chosen = alignment_recipe(recipe, pair.triples, settings)
     with using_threads(threads):
         matching = match(pair, embed(pair, chosen, say), chosen, say)
         alignment = Alignment.tested(pair, matching, test_links)

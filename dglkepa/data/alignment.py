@@ -35,6 +35,10 @@ class GraphPair:
     def sizes(self) -> tuple[int, int]:
         return len(self.left.entities), len(self.right.entities)
 
+    @property
+    def triples(self) -> int:
+        return len(self.left.train) + len(self.right.train)
+
     def known(self) -> Links:
         return np.concatenate([self.seeds, self.valid])
 

@@ -99,13 +99,14 @@ class LinkReader:
             usable &= true
         distinct, first = np.unique(links[usable], axis=0, return_index=True)
         rows = np.flatnonzero(usable)[first]
-        for side, column in enumerate(_ENDS):
+        for side, facts in enumerate(self.graphs):
             order = np.lexsort((rows, distinct[:, side]))
             repeats = np.flatnonzero(np.diff(distinct[order, side]) == 0)
             if len(repeats):
                 earlier, later = rows[order[repeats[0] : repeats[0] + 2]]
+                name = facts.entities[links[later, side]]
                 raise InputError(
-                    f"{table.where(later)} gives {table[column.name][later]!r} a second partner, "
+                    f"{table.where(later)} gives {name!r} a second partner, "
                     f"after {table.grid.unit} {table.grid.numbers[earlier]}. "
                     "Links must be one-to-one: keep one of the two."
                 )

@@ -21,10 +21,10 @@ CONTESTED = 0.2
 """The most confidence in a pair that is not the clear first choice of both its entities."""
 
 _UNFITTED_THRESHOLD = 0.5
-_LINKS_TO_FIT_THRESHOLD = 20
+_LINKS_TO_TRUST = 20
 # Weights of 1, log-odds under Sinkhorn, similarity and lead. Few links leave them near these.
-_USUAL_WEIGHTS = np.array([0.0, 1.0, 0.0, 0.0])
-_PULL_TO_USUAL = 0.1
+_USUAL_WEIGHTS = np.array([-2.5, 0.5, 3.5, 2.0])
+_PULL_TO_USUAL = 0.5
 
 
 class Proposals(NamedTuple):
@@ -102,11 +102,12 @@ def calibrate(usual: Proposals, hidden: Proposals, valid: Links, pool: Pool) -> 
     overall = (usual.similarity * usual.mutual)[np.concatenate(pool)].mean()
     low, high = strength[is_single].mean(), strength[~is_single].mean()
     partnered = float(np.clip((overall - low) / (high - low), 0.05, 0.95)) if high > low else 0.5
+    partnered = float(np.average([partnered, 0.5], weights=[len(valid), _LINKS_TO_TRUST / 4]))
     importance = np.where(is_single, 2 * (1 - partnered), partnered)
 
     has_candidate = cases.partner >= 0
     weights = _logistic(cases.features, is_right, importance * has_candidate)
-    if len(valid) < _LINKS_TO_FIT_THRESHOLD:
+    if len(valid) < _LINKS_TO_TRUST:
         return Calibration(weights, partnered=partnered)
     confidence = Calibration(weights).confidence(cases)
     threshold = _best_threshold(confidence, is_right, importance, partnered * len(rows))

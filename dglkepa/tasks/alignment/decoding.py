@@ -49,7 +49,9 @@ def sinkhorn(pairs: ScoredLinks) -> ScoredLinks:
     for _ in range(SINKHORN_STEPS):
         left = 1 / (kernel @ right + single)
         right = 1 / (left @ kernel + 1)
-    return pairs.rescored(weights * left[pairs.left] * right[pairs.right])
+    shares = weights * left[pairs.left] * right[pairs.right]
+    # The steps end before they converge, with only the right entities' sums in order.
+    return pairs.rescored(shares / np.bincount(pairs.left, shares).clip(1)[pairs.left])
 
 
 DECODERS: dict[Decoding, Callable[[ScoredLinks], ScoredLinks]] = {

@@ -77,7 +77,7 @@ class _Side(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, nogil=True)
+@njit(cache=True, fastmath={"reassoc", "contract"})
 def _best(
     entities: np.ndarray,
     is_open: np.ndarray,

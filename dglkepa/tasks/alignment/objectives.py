@@ -1,7 +1,5 @@
 """Training on two graphs at once: the link loss, plus what ties the graphs together."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -16,7 +14,7 @@ from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.recipe import AlignmentRecipe
 from dglkepa.tasks.alignment.shortlist import Vectors
 from dglkepa.training.objective import LinkObjective
-from dglkepa.training.store import LocalStore
+from dglkepa.training.store import Store
 
 
 def side_by_side(pair: GraphPair) -> Facts:
@@ -43,7 +41,7 @@ class PairObjective:
         self.state = self.links.state
         self.seeds = self._rows(pair.seeds)
 
-    def seeded_loss(self, step: int, store: LocalStore) -> Tensor:
+    def seeded_loss(self, step: int, store: Store) -> Tensor:
         raise NotImplementedError
 
     def placed(self, left: Tensor) -> Tensor:
@@ -56,7 +54,7 @@ class PairObjective:
         left, right = unit(self.model.entities["embedding"]).split(list(self.pair.sizes))
         return unit(self.placed(left)).numpy(), right.numpy()
 
-    def loss(self, step: int, store: LocalStore) -> Tensor:
+    def loss(self, step: int, store: Store) -> Tensor:
         loss = self.seeded_loss(step, store)
         recipe = self.recipe
         since = step - recipe.bootstrap_from * self.steps_per_epoch
@@ -68,7 +66,7 @@ class PairObjective:
             self.state["likely"] = self._rows(likely)
         return loss + recipe.bootstrap_weight * self.gaps(self.state["likely"], store).sum()
 
-    def gaps(self, rows: Tensor, store: LocalStore) -> Tensor:
+    def gaps(self, rows: Tensor, store: Store) -> Tensor:
         """The distance between the two entities of each link."""
         left, right = (unit(store.pull(ids)["embedding"]) for ids in rows)
         return (self.placed(left) - right).norm(dim=1)
@@ -80,11 +78,10 @@ class PairObjective:
 class SharedSeeds(PairObjective):
     """The two entities of a seed share the left one's row."""
 
-    def seeded_loss(self, step: int, store: LocalStore) -> Tensor:
+    def seeded_loss(self, step: int, store: Store) -> Tensor:
         if step % self.steps_per_epoch == 0:
             self._copy_seeds()  # truncated negatives look for neighbours in the table itself
-        shared: Any = _SharedRows(store, self.model.num_entities, self.seeds)
-        return self.links.loss(step, shared)
+        return self.links.loss(step, _SharedRows(store, self.model.num_entities, self.seeds))
 
     def vectors(self) -> Vectors:
         self._copy_seeds()
@@ -97,7 +94,7 @@ class SharedSeeds(PairObjective):
 
 
 class _SharedRows:
-    def __init__(self, store: LocalStore, count: int, seeds: Tensor) -> None:
+    def __init__(self, store: Store, count: int, seeds: Tensor) -> None:
         self.store = store
         self.row = torch.arange(count).index_copy_(0, seeds[1], seeds[0])
 
@@ -121,7 +118,7 @@ class MappedSeeds(PairObjective):
     def placed(self, left: Tensor) -> Tensor:
         return left @ self.model.transform
 
-    def seeded_loss(self, step: int, store: LocalStore) -> Tensor:
+    def seeded_loss(self, step: int, store: Store) -> Tensor:
         seeds = self.seeds[:, step % self.steps_per_epoch :: self.steps_per_epoch]
         mapped = self.gaps(seeds, store).square().sum()
         return self.links.loss(step, store) + self.recipe.transform_weight * mapped

@@ -1,8 +1,9 @@
 """Every setting of an alignment, and the named recipes."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
@@ -35,10 +36,19 @@ class AlignmentRecipe(Recipe):
     threshold: Share | None = None
     """The least confidence of a match. None fits it on validation."""
 
+    @field_validator("model")
+    @classmethod
+    def _is_a_model(cls, name: str) -> str:
+        models = [*MODELS, MTRANSE, NO_MODEL]
+        if name.lower() not in models:
+            raise ValueError(f"{name!r} is not one of {', '.join(models)}")
+        return name.lower()
+
 
 _PAPER: dict[str, Any] = {
     "model": "transedge-cp",
     "dim": 75,
+    "norm": "l2",
     "unit_length": True,
     "own_context": False,
     "start_length": 0.02,
@@ -54,21 +64,37 @@ _PAPER: dict[str, Any] = {
     "propagation": False,
     "decoding": "csls",
 }
-_FAST = _PAPER | {"epochs": 10, "checks": 2, "propagation": True, "decoding": "auto"}
-_RECIPES = {"fast": _FAST, "paper": _PAPER}
+RECIPES = ("fast", "paper")
 
 
-def alignment_recipe(name: str, **settings: Any) -> AlignmentRecipe:
-    """The named recipe, with those of `settings` that are not None."""
-    if name not in _RECIPES:
+def _fast(triples: int) -> dict[str, Any]:
+    """Propagation does most of the work, so training is short and its negatives are cheap."""
+    return _PAPER | {
+        "dim": 64,
+        "own_context": True,
+        "sampling": "shared",
+        "negatives": 64,
+        "false_weight": 0.03,
+        "batch_size": min(2000, max(250, triples // 10)),
+        "epochs": min(30, max(5, 4_000_000 // max(triples, 1))),
+        "checks": 5,
+        "patience": None,
+        "propagation": True,
+        "decoding": "auto",
+    }
+
+
+def alignment_recipe(name: str, triples: int, asked: Mapping[str, Any]) -> AlignmentRecipe:
+    """The recipe `name` for graphs with this many triples in all, with the settings `asked` for."""
+    if name not in RECIPES:
         raise InputError(
-            f"There is no recipe {name!r} for alignment. Known: {', '.join(_RECIPES)}."
+            f"There is no recipe {name!r} for alignment. Choose {' or '.join(RECIPES)}."
         )
-    given = {key: value for key, value in settings.items() if value is not None}
-    recipe = AlignmentRecipe(**_RECIPES[name] | {"name": name} | given)
-    models = [*MODELS, MTRANSE, NO_MODEL]
-    if recipe.model not in models:
-        raise InputError(f"There is no model {recipe.model!r}. Known: {', '.join(models)}.")
+    settings = (_PAPER if name == "paper" else _fast(triples)) | {"name": name}
+    given = {key: value for key, value in asked.items() if value is not None}
+    if "epochs" in given:
+        settings["patience"] = None
+    recipe = AlignmentRecipe(**settings | given)
     if recipe.model == NO_MODEL and not recipe.propagation:
         raise InputError("With no model and no propagation, there is nothing to match by.")
     return recipe

@@ -1,0 +1,41 @@
+"""Train once, then read matches out of the same vectors in every way.
+
+python benchmarks/alignment_decoders.py FOLDER [--recipe paper] [--set bootstrapping=false]
+
+Figures are test Hits@1: among the test entities / among all unmatched entities.
+"""
+
+import argparse
+import sys
+import time
+
+from dglkepa.data.alignment import read_pair
+from dglkepa.tasks.alignment.decoding import DECODERS
+from dglkepa.tasks.alignment.embedding import embed
+from dglkepa.tasks.alignment.matching import match
+from dglkepa.tasks.alignment.recipe import alignment_recipe
+from dglkepa.tasks.alignment.scoring import decoding_figures
+from dglkepa.text import table
+
+
+def say(line):
+    print(f"{time.process_time():.0f} s: {line}", file=sys.stderr, flush=True)
+
+
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("folder")
+parser.add_argument("--recipe", default="fast")
+parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+arguments = parser.parse_args()
+
+settings = dict(each.split("=") for each in arguments.set)
+pair, test = read_pair(arguments.folder, seed=int(settings.get("seed", 0)))
+recipe = alignment_recipe(arguments.recipe, pair.triples, settings)
+vectors = embed(pair, recipe, say)
+rows = []
+for propagation in (False, True):
+    matching = match(pair, vectors, recipe.model_copy(update={"propagation": propagation}), say)
+    figures = decoding_figures(pair, matching, test).values()
+    cells = (f"{each['hits@1']:.3f} / {each['hits@1_among_all']:.3f}" for each in figures)
+    rows.append(["with propagation" if propagation else "model alone", *cells])
+print(table(["", *DECODERS], rows))

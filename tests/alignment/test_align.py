@@ -1,0 +1,215 @@
+import csv
+import json
+import random
+from itertools import pairwise
+
+import pyarrow.parquet
+import pytest
+
+import dglkepa
+from dglkepa.errors import InputError
+from dglkepa.nn import MODELS
+
+QUICK = {"model": "none"}
+
+
+def hits(*arguments, **settings):
+    return dglkepa.align(*arguments, **settings).to_dict()["hits@1"]
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_command_names_every_unmatched_entity_of_both_graphs(cli, twins, twin_rows, tmp_path):
+    found = cli("align", twins, "--out", tmp_path / "run", "--json").json
+    assert 0.95 < found["hits@1_among_all"] <= found["hits@1"] <= found["mrr"] <= found["hits@10"]
+    assert found["precision"] > 0.97
+    assert found["recall"] > 0.9
+    assert found["validation_hits@1"] == max(
+        each["validation_hits@1"] for each in found["decodings"].values()
+    )
+
+    rows = read_csv(tmp_path / "run" / "matches.csv")
+    *graphs, seeds, _ = twin_rows
+    for side, triples in enumerate(graphs):
+        unmatched = {end for row in triples for end in row[::2]} - {link[side] for link in seeds}
+        assert sorted(row["entity"] for row in rows if row["graph"] == str(side + 1)) == sorted(
+            unmatched
+        )
+    for row in rows:
+        is_match = float(row["confidence"]) >= found["threshold"]
+        expected = ("match", row["best_candidate"]) if is_match else ("no match", "")
+        assert (row["verdict"], row["match"]) == expected
+    matched = {(row["entity"], row["match"]) for row in rows if row["match"]}
+    assert matched == {link[::-1] for link in matched}
+    assert json.loads((tmp_path / "run" / "run.json").read_text())["format_version"] == 1
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_test_links_change_nothing(twin_rows, tmp_path, recipe):
+    *given, test = twin_rows
+    wrong = [(left, test[at - 1][1]) for at, (left, _) in enumerate(test[:50])]
+    written = set()
+    for number, links in enumerate((test, wrong, None)):
+        out = tmp_path / str(number)
+        settings = {"epochs": 2, "bootstrap_from": 1, "bootstrap_cosine": 0.2, "dim": 16}
+        dglkepa.align(*given, test=links, out=out, recipe=recipe, **settings)
+        written.add((out / "matches.csv").read_bytes())
+    assert len(written) == 1
+
+
+def test_names_are_no_help_and_no_harm(twin_rows):
+    left, right, seeds, test = twin_rows
+    # The second graph takes the first one's names, for other things.
+    own = sorted({end for row in right for end in row[::2]})
+    taken = [*sorted({end for row in left for end in row[::2]}), *map(str, range(50))]
+    random.Random(0).shuffle(taken)
+    name = dict(zip(own, taken, strict=False))
+    right = [(name[head], relation, name[tail]) for head, relation, tail in right]
+    seeds, renamed = ([(a, name[b]) for a, b in links] for links in (seeds, test))
+    usual = hits(*twin_rows[:3], test=test, **QUICK)
+    assert hits(left, right, seeds, test=renamed, **QUICK) == pytest.approx(usual, abs=0.01)
+
+
+def test_equal_names_do_not_break_ties():
+    star = [(f"leaf{number}", "on", "hub") for number in range(15)]
+    test = [(leaf, leaf) for leaf, _, _ in star]
+    found = dglkepa.align(star, star, [("hub", "hub")], test=test)
+    assert found.links() == []
+    assert found.to_dict()["hits@1"] < 0.3
+
+
+@pytest.mark.parametrize("settings", [{}, QUICK])
+def test_a_tiny_graph_with_one_seed(settings):
+    family = [
+        ("ann", "mother_of", "bob"),
+        ("bob", "works_at", "mill"),
+        ("mill", "in", "town"),
+        ("town", "in", "vale"),
+        ("vale", "in", "land"),
+    ]
+    other = [(head.upper(), f"is_{relation}", tail.upper()) for head, relation, tail in family]
+    found = dglkepa.align(family, other, [("ann", "ANN")], **settings)
+    assert sorted(found.links()) == [
+        (n, n.upper()) for n in ("bob", "land", "mill", "town", "vale")
+    ]
+    assert found.to_dict()["hits@1"] is None
+    assert "too few seeds" in str(found)
+
+
+@pytest.mark.parametrize("graph", [[("a", "r", "a")], [("a", "r", "b")]])
+def test_nothing_left_to_match(graph, tmp_path):
+    seeds = sorted({(end, end) for end in graph[0][::2]})
+    assert dglkepa.align(graph, graph, seeds, out=tmp_path / "run").matches == []
+
+
+def test_entities_with_no_partner_get_no_match(twin_rows):
+    left, right, seeds, test = twin_rows
+    gone = {link[side] for side in (0, 1) for link in test[side::4]}
+    left, right = ([row for row in rows if not gone & set(row)] for rows in (left, right))
+    found = dglkepa.align(left, right, seeds, skip_unknown=True, epochs=3)
+    verdicts = {row.entity: row.verdict for row in found.matches}
+    single = [
+        link[1 - side] for side in (0, 1) for link in test[side::4] if link[1 - side] in verdicts
+    ]
+    assert sum(verdicts[name] == "no match" for name in single) > 0.8 * len(single) > 100
+    right_ones = set(found.links()) & set(test)
+    assert len(right_ones) > 0.85 * len(found.links()) > 100
+
+
+def test_votes_settle_what_structure_cannot():
+    star = [(f"leaf{number}", "on", "hub") for number in range(3)]
+    votes = [("leaf0", "leaf1", 0.9), ("leaf1", "leaf2", 0.8), ("leaf1", "leaf0", 0.1)]
+    found = dglkepa.align(star, star, [("hub", "hub")], votes=votes)
+    assert sorted(found.links()) == [("leaf0", "leaf1"), ("leaf1", "leaf2"), ("leaf2", "leaf0")]
+
+
+def test_a_matcher_that_is_wrong_about_the_seeds_does_no_harm(twin_rows):
+    left, right, seeds, test = twin_rows
+    every = seeds + test
+    votes = [(name, every[at - 1][1], 1) for at, (name, _) in enumerate(every)]
+    assert hits(left, right, seeds, test=test, votes=votes, **QUICK) > 0.97
+
+
+def test_rounds_of_bootstrapping_help(twin_rows):
+    left, right, seeds, test = twin_rows
+    without, with_it = (
+        hits(left, right, seeds[:60], test=test, bootstrapping=on, **QUICK) for on in (False, True)
+    )
+    assert with_it > without + 0.2
+
+
+@pytest.mark.parametrize("model", [*MODELS, "mtranse"])
+def test_every_model_runs(twins, model):
+    found = dglkepa.align(twins, model=model, epochs=1, dim=8, negatives=2)
+    assert found.to_dict()["model"] == model
+    assert found.to_dict()["hits@1"] > 0.9
+
+
+def test_names_stay_text(tmp_path):
+    names = ["seed", "=1+1", "@x", "-2", 'a,"b"', "007", "nan", "no match", "東京"]
+    chain = [(head, "next", tail) for head, tail in pairwise(names)]
+    dglkepa.align(chain, chain, [("seed", "seed")], out=tmp_path / "run", **QUICK)
+    exact = pyarrow.parquet.read_table(tmp_path / "run" / "matches.parquet").to_pydict()
+    assert set(exact["entity"]) == set(exact["match"]) == set(names[1:])
+    shown = {row["match"] for row in read_csv(tmp_path / "run" / "matches.csv")}
+    assert shown == {"'=1+1", "'@x", "'-2", *names[4:]}
+
+
+def test_out_is_never_lost(cli, twins, tmp_path, monkeypatch):
+    def contents():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    command = "align", twins, "--model", "none", "--out", tmp_path
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "holds other files" in cli(*command, "--overwrite").err
+    (tmp_path / "notes.txt").unlink()
+    assert cli(*command).code == 0
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents()
+    assert "--overwrite" in cli(*command, "--seed", 1).err
+
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(pyarrow.parquet, "write_table", full_disk)
+        assert cli(*command, "--seed", 1, "--overwrite").code == 2
+    assert contents() == before
+    assert cli(*command, "--seed", 1, "--overwrite").code == 0
+    assert contents()["notes.txt"] == b"mine"
+    assert json.loads(contents()["run.json"])["recipe"]["seed"] == 1
+
+
+def test_another_kind_of_run_is_not_overwritten(twins, tmp_path):
+    (tmp_path / "run.json").write_text('{"format_version": 1, "kind": "link prediction"}')
+    with pytest.raises(InputError, match="not for alignment"):
+        dglkepa.align(twins, out=tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--model", "rotate"], "mtranse"),
+        (["--recipe", "slow"], "fast"),
+        (["--decoding", "greedy"], "sinkhorn"),
+        (["--threshold", "2"], "threshold"),
+        (["--set", "rounds=0"], "rounds"),
+        (["--set", "out=x"], "none of that name"),
+        (["--model", "none", "--no-propagation"], "nothing to match by"),
+        (["--seeds", "missing.tsv"], "no file"),
+    ],
+)
+def test_bad_options_exit_2(cli, twins, tmp_path, arguments, message):
+    outcome = cli("align", twins, "--out", tmp_path / "run", *arguments)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert not (tmp_path / "run").exists()
+
+
+def test_two_files_need_seeds(cli, twins, tmp_path):
+    command = "align", twins / "triples_1.tsv", twins / "triples_2.tsv", "--out", tmp_path
+    assert "--seeds" in cli(*command).err
+    assert "new matches" in cli(*command, "--seeds", twins / "seeds.tsv", "--model", "none").out
