@@ -1,5 +1,6 @@
 """The options of commands that train or open a run."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -19,15 +20,13 @@ SetOption = Annotated[
 ]
 
 
-def parse_settings(assignments: list[str] | None) -> dict[str, str]:
-    """The values of `--set`. The recipe converts and checks them."""
-    from dglkepa.training.recipe import Recipe
-
+def parse_settings(assignments: list[str] | None, check: Callable[..., object]) -> dict[str, str]:
+    """The values of `--set`. `check` is the class of settings, which converts them later."""
     settings = {}
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, such as rate=0.05. It got {assignment!r}.")
         settings[name.strip().replace("-", "_")] = value.strip()
-    Recipe(**settings)
+    check(**settings)
     return settings

@@ -73,9 +73,10 @@ def train(
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display
     from dglkepa.ops import threads as using_threads
+    from dglkepa.training.recipe import Recipe
 
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
-    asked: dict[str, Any] = parse_settings(settings)
+    asked: dict[str, Any] = parse_settings(settings, Recipe)
     asked |= {name: value for name, value in named.items() if value is not None}
     with using_threads(threads):
         with training_display() as display:

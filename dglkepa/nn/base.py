@@ -42,6 +42,10 @@ def random_rows(count: int, width: int, length: float) -> nn.Parameter:
     return nn.Parameter(torch.randn(count, width).mul_(length / width**0.5))
 
 
+def random_signs(*shape: int) -> Tensor:
+    return torch.randint(2, shape) * 2.0 - 1
+
+
 class EdgeModel(nn.Module):
     """A model of triples. A subclass writes `edge_udf`; everything else has a general form here.
 
@@ -119,6 +123,10 @@ class EdgeModel(nn.Module):
             for name, table in self.entities.items():
                 graph.nodes[node_type].data[name] = table[first : first + count]
             first += count
+
+    def with_reverses(self, relations: Tensor) -> Tensor:
+        """The rows of `relation` for these ids: (directions, relations)."""
+        return relations + torch.arange(0, len(self.relation), self.num_relations).unsqueeze(1)
 
     def lookup(self, ids: Tensor) -> Fields:
         return select(dict(self.entities), ids)

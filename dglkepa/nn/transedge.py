@@ -4,11 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EntityField, Fields, take
+from dglkepa.nn.base import EntityField, Fields, random_signs, take
 from dglkepa.nn.translational import Translational, dot, lay_out, unit
 from dglkepa.ops import matmul
 from dglkepa.ops.context import context_distances
 from dglkepa.ops.launch import has_kernels
+
+
+TUNE = [2.0, 5.0]
 
 
 class MLP(nn.Module):
@@ -30,7 +33,9 @@ class MLP(nn.Module):
 
     def forward(self, first: Tensor, second: Tensor | None = None) -> Tensor:
         total = self.share(0, first)
-        output = (total if second is None else total + self.share(1, second)).tanh()
+        if second is not None:
+            total = total + self.share(1, second)
+        output = 2 * (2 * total).sigmoid() - 1  # tanh, several times quicker than torch's own
         return output if self.rest is None else self.rest(output)
 
 
@@ -112,6 +117,18 @@ class TransEdgeCP(TransEdge):
     def edge_embedding(self, mixed: Tensor, relation: Tensor) -> Tensor:
         normal, translation = unit(mixed), self.translation(relation)
         return translation - dot(normal, translation) * normal
+
+    @torch.no_grad()
+    def start_symmetric(self, relations: Tensor) -> None:
+        # ψ must vanish for a true pair, and not from an entity to itself. Here w lies along r
+        # just where one context is a reflection of the other, which holds both ways round.
+        if not len(relations) or self.options.layers > 1:
+            return
+        direction = unit(random_signs(self.dim))
+        self.mlp.weights[0] = torch.eye(self.dim)
+        self.mlp.weights[1] = random_signs(self.dim).diag()
+        self.mlp.bias[:] = TUNE[0] * direction
+        self.relation[self.with_reverses(relations)] = TUNE[1] * direction
 
 
 class TransEdgeCC(TransEdge):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from dglkepa.nn.base import Fields, take
+from dglkepa.nn.base import Fields, random_signs, take
 from dglkepa.nn.transx import TAIL, TransX
 from dglkepa.ops import matmul
 
@@ -35,10 +35,9 @@ class TransRPA(TransR):
     @torch.no_grad()
     def start_symmetric(self, relations: Tensor) -> None:
         # A reflection is its own inverse. Gradient descent does not find one from the identity.
-        signs = torch.randint(2, (len(relations), self.dim)) * 2.0 - 1
-        for first in range(0, len(self.relation), self.num_relations):
-            self.maps[TAIL][first + relations] = self._with_diagonals(signs)
-            self.relation[first + relations] = 0
+        rows = self.with_reverses(relations)
+        self.maps[TAIL][rows] = self._with_diagonals(random_signs(len(relations), self.dim))
+        self.relation[rows] = 0
 
 
 def _multiply_by_relation(matrices: Tensor, relation: Tensor, vectors: Tensor) -> Tensor:

@@ -38,11 +38,10 @@ def pair_distances(
     scale: Scale | None = None,
 ) -> Tensor:
     """The norm of `query - scale * candidate`, for `pairs` or else for every pair: (B, K)."""
-    if pairs is None and squared:
+    if pairs is None and squared and not torch.is_grad_enabled():
         return _squared_by_products(queries, candidates, scale)
     factors = None if scale is None else padded(scale.rows).index_select(0, scale.which)
-    pairs = pairs or Pairs.every(len(queries), len(candidates))
-    return _Distances.apply(padded(queries), factors, padded(candidates), pairs, squared)
+    return _Distances.apply(padded(queries), factors, padded(candidates), pairs, squared, scale)
 
 
 def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | None) -> Tensor:
@@ -57,18 +56,25 @@ def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | Non
 
 
 class _Distances(torch.autograd.Function):
+    """The backward pass skips pairs with no gradient, which under our losses are most."""
+
     @staticmethod
     def forward(
         ctx: Any,
         queries: Tensor,
         factors: Tensor | None,
         candidates: Tensor,
-        pairs: Pairs,
+        pairs: Pairs | None,
         squared: bool,
+        scale: Scale | None,
     ) -> Tensor:
         ctx.save_for_backward(queries, factors, candidates)
-        ctx.layout = (*pairs.arrays(), squared)
-        distances = queries.new_empty((len(queries), pairs.rows.shape[1]))
+        rows, group = (pairs or Pairs.every(len(queries), len(candidates))).arrays()
+        ctx.layout = rows, group, squared
+        if pairs is None and squared:
+            scale = scale and Scale(padded(scale.rows), scale.which)
+            return _squared_by_products(queries, candidates, scale)
+        distances = queries.new_empty((len(queries), rows.shape[1]))
         kernel_threads()
         _forward(*map(array, (queries, factors, candidates)), *ctx.layout, distances.numpy())
         return distances
@@ -84,7 +90,7 @@ class _Distances(torch.autograd.Function):
             *ctx.layout,
             *map(array, (gradient, to_queries, to_factors, to_candidates)),
         )
-        return to_queries, to_factors, merged(to_candidates), None, None
+        return to_queries, to_factors, merged(to_candidates), None, None, None
 
 
 @njit(forceinline=True)

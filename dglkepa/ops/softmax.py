@@ -1,4 +1,4 @@
-"""The softmax loss, and which negatives are no such thing."""
+"""The softmax loss, with a sparse gradient."""
 
 from typing import Any
 
@@ -7,83 +7,95 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import inlined, kernel_threads, parallel_kernel
-
-NEGLIGIBLE = 1e-4
-"""A negative with less probability than this gets no gradient, and the kernels skip it."""
-_SIEVE = 2**15
+from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
+from dglkepa.ops.simd import WIDE, exp_wide, load_wide, maximum, splat_wide, store
 
 
-def softmax_loss(true: Tensor, false: Tensor) -> Tensor:
-    """Summed cross-entropy of each `true` distance (B,) among its `false` ones (B, K)."""
-    return _SoftmaxLoss.apply(true, false)
+def softmax_loss(
+    true: Tensor, false: Tensor, extra: Tensor, offsets: Tensor, draws: int | None
+) -> Tensor:
+    """Summed cross-entropy of each `true` distance (B,) against `false + offsets`, (B, K) and
+    (K,), and one `extra` rival (B,).
+
+    The loss is exact. With `draws`, a row's gradient goes to about that many of `false`: the
+    likely ones keep theirs, and the unlikely ones are sampled in proportion to theirs.
+    """
+    return _SoftmaxLoss.apply(true, false, extra, offsets, draws)
 
 
 class _SoftmaxLoss(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, true: Tensor, false: Tensor) -> Tensor:
-        nearest = torch.minimum(true, false.amin(1))
-        # The floor keeps exp away from subnormal numbers, which are slow.
-        own, others = (nearest - true).exp(), (nearest[:, None] - false).clamp_(min=-60).exp_()
-        whole = own + others.sum(1)
-        shares = torch.threshold_(others.div_(whole[:, None]), NEGLIGIBLE, 0)
-        ctx.save_for_backward(shares)
-        return (whole.log() + true - nearest).sum()
+    def forward(
+        ctx: Any, true: Tensor, false: Tensor, extra: Tensor, offsets: Tensor, draws: int | None
+    ) -> Tensor:
+        losses, to_true, to_extra = true.new_empty((3, len(true)))
+        to_false = false.new_empty(false.shape)
+        inputs = map(array, (true, false, extra, offsets))
+        outputs = map(array, (losses, to_true, to_false, to_extra))
+        _softmax(*inputs, 1 / draws if draws else 1e-9, kernel_threads(), *outputs)
+        ctx.save_for_backward(to_true, to_false, to_extra)
+        return losses.sum()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        (shares,) = ctx.saved_tensors
-        return gradient * shares.sum(1), -gradient * shares
-
-
-def hide_known(
-    distances: Tensor,
-    ids: np.ndarray,
-    choice: np.ndarray | None,
-    spans: np.ndarray,
-    known: np.ndarray,
-) -> None:
-    """Set to infinity, in place and unseen by autograd, the distances of known answers.
-
-    Columns are the sorted `ids`, or `ids[choice]`. Query `b` knows the sorted `known[start:stop]`,
-    by its row of `spans`. No loss gives an infinite distance a gradient.
-    """
-    kernel_threads()
-    rows = ids[None] if choice is None else ids[choice]
-    _hide(distances.detach().numpy(), rows, choice is None, spans, known)
-
-
-@inlined
-def _find(values: np.ndarray, start: int, stop: int, value: int) -> int:
-    """Where the sorted `values[start:stop]` hold `value`, or -1."""
-    length = stop - start
-    while length > 1:
-        half = length // 2
-        start += half * (values[start + half] <= value)
-        length -= half
-    return start if length and values[start] == value else -1
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * slope for slope in ctx.saved_tensors), None, None
 
 
 @parallel_kernel
-def _hide(
-    distances: np.ndarray, rows: np.ndarray, shared: bool, spans: np.ndarray, known: np.ndarray
+def _softmax(
+    true: np.ndarray,
+    false: np.ndarray,
+    extra: np.ndarray,
+    offsets: np.ndarray,
+    grain: float,
+    parts: int,
+    losses: np.ndarray,
+    to_true: np.ndarray,
+    to_false: np.ndarray,
+    to_extra: np.ndarray,
 ) -> None:
-    width = rows.shape[1]
-    # Most known answers are not among the shared columns, and one look here tells.
-    maybe = np.zeros(_SIEVE, np.bool_)
-    for k in range(width):
-        maybe[rows[0, k] & (_SIEVE - 1)] = True
-    for query in prange(len(distances)):
-        b = np.int64(query)
-        start, stop = spans[b, 0], spans[b, 1]
-        ids = rows[0 if shared else b]
-        if shared and stop - start < 16 * width:
-            for at in range(start, stop):
-                if maybe[known[at] & (_SIEVE - 1)]:
-                    k = _find(ids, 0, width, known[at])
-                    if k >= 0:
-                        distances[b, k] = np.inf
-        else:
+    count, width = false.shape
+    for thread in prange(parts):
+        part = np.int64(thread)
+        row = np.empty(-(-width // WIDE) * WIDE, np.float32)
+        lanes = np.empty(WIDE, np.float32)
+        for b in range(part * count // parts, (part + 1) * count // parts):
             for k in range(width):
-                if _find(known, start, stop, ids[k]) >= 0:
-                    distances[b, k] = np.inf
+                row[k] = -(false[b, k] + offsets[k])
+            for k in range(width, len(row)):
+                row[k] = -np.inf
+            highest = splat_wide(-min(true[b], extra[b]))
+            for k in range(0, len(row), WIDE):
+                highest = maximum(highest, load_wide(row, (k,)))
+            store(lanes, (0,), highest)
+            top = lanes[0]
+            for k in range(WIDE):
+                top = max(top, lanes[k])
+
+            sums = splat_wide(0)
+            for k in range(0, len(row), WIDE):
+                weights = exp_wide(load_wide(row, (k,)) - splat_wide(top))
+                sums += weights
+                store(row, (k,), weights)
+            store(lanes, (0,), sums)
+            mass = np.float32(0)
+            for k in range(WIDE):
+                mass += lanes[k]
+            rival = np.exp(-extra[b] - top)
+            whole = mass + rival + np.exp(-true[b] - top)
+            losses[b] = np.log(whole) + true[b] + top
+            to_true[b], to_extra[b] = (mass + rival) / whole, -rival / whole
+
+            # Systematic sampling: small weights add up until they make one quantum.
+            quantum = np.float32(max(grain * mass, 1e-12))
+            gathered = quantum * np.float32((b + 1) * 0.618034 % 1)
+            for k in range(width):
+                to_false[b, k] = 0
+            for k in range(width):
+                if row[k] >= quantum:
+                    to_false[b, k] = -row[k] / whole
+                else:
+                    gathered += row[k]
+                    if gathered >= quantum:
+                        gathered -= quantum
+                        to_false[b, k] = -quantum / whole

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.store import LocalStore
+from dglkepa.training.store import LocalStore, Store
 
 Weights = dict[str, Tensor]
 _MOST_STEPS_BETWEEN_CHECKS = 2000
@@ -23,7 +23,7 @@ class Objective(Protocol):
     state: dict[str, Tensor]
     """What `loss` remembers between steps. Checkpoints keep it."""
 
-    def loss(self, step: int, store: LocalStore) -> Tensor:
+    def loss(self, step: int, store: Store) -> Tensor:
         """The loss of step number `step`, on entity rows from `store.pull`."""
         ...
 

@@ -1,5 +1,6 @@
 """Losses, summed over a batch of true distances (B,) and false ones (B, K)."""
 
+import torch
 from torch import Tensor
 
 from dglkepa.ops.softmax import softmax_loss
@@ -16,9 +17,16 @@ def limit_loss(
     return (true - true_limit).relu().sum() + false_weight * (false_limit - false).relu().sum()
 
 
-def recipe_loss(recipe: Recipe, true: Tensor, false: Tensor) -> Tensor:
+def recipe_loss(
+    recipe: Recipe, true: Tensor, false: Tensor, extra: Tensor | None, log_excess: Tensor | None
+) -> Tensor:
+    """`extra` (B,) is one more false distance. `log_excess` (K,) is as in `Negatives`."""
+    if recipe.loss == "softmax":
+        extra = torch.full_like(true, torch.inf) if extra is None else extra
+        offsets = false.new_zeros(false.shape[1]) if log_excess is None else log_excess
+        return softmax_loss(true + recipe.handicap, false, extra, offsets, recipe.draws)
+    if extra is not None:
+        false = torch.cat([false, extra.unsqueeze(1)], 1)
     if recipe.loss == "margin":
         return margin_loss(true, false, recipe.margin)
-    if recipe.loss == "limit":
-        return limit_loss(true, false, recipe.true_limit, recipe.false_limit, recipe.false_weight)
-    return softmax_loss(true + recipe.handicap, false)
+    return limit_loss(true, false, recipe.true_limit, recipe.false_limit, recipe.false_weight)

@@ -5,12 +5,11 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts
-from dglkepa.nn.base import EdgeModel, Fields
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.translational import Translational
-from dglkepa.ops.softmax import hide_known
+from dglkepa.ops.known import hide_known
 from dglkepa.sampling.batches import Batches, head_chances
 from dglkepa.sampling.negatives import (
-    Negatives,
     NegativeSampler,
     SeenNegatives,
     SharedNegatives,
@@ -20,7 +19,7 @@ from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.store import LocalStore
+from dglkepa.training.store import Store
 
 
 class LinkObjective:
@@ -34,7 +33,9 @@ class LinkObjective:
     ) -> None:
         self.model, self.recipe = model, recipe
         self.sampler = _sampler(facts, recipe, groups)
-        self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
+        self.known = None
+        if recipe.filter_negatives:
+            self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
         chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
         grouped = model.works_by_relation and recipe.sampling == "shared"
         self.batches = Batches(
@@ -47,57 +48,50 @@ class LinkObjective:
         self.steps_per_epoch = self.batches.per_epoch
         self.state: dict[str, Tensor] = {}
 
-    def loss(self, step: int, store: LocalStore) -> Tensor:
+    def loss(self, step: int, store: Store) -> Tensor:
         self._refresh_neighbours(step)
-        queries = self.batches[step]
-        negatives = self.sampler.draw(queries, np.random.default_rng([self.recipe.seed, 2, step]))
-        candidates = store.pull(torch.from_numpy(negatives.ids))
-        count = self.model.num_relations
+        queries, random = self.batches[step], np.random.default_rng([self.recipe.seed, 2, step])
         if self.model.options.reverse:
-            return self._side_loss(queries, negatives, candidates, store, heads=False)
-        split = np.count_nonzero(queries.relation < count)
-        total = torch.zeros(())
-        for heads, part in (False, slice(split)), (True, slice(split, None)):
-            if len(queries.anchor[part]):
-                choice = None if negatives.choice is None else negatives.choice[part]
-                own = negatives._replace(choice=choice)
-                total = total + self._side_loss(queries.pick(part), own, candidates, store, heads)
-        return total
+            return self._side_loss(queries, random, store, heads=False)
+        split = np.count_nonzero(queries.relation < self.model.num_relations)
+        sides = [(False, queries.pick(slice(split))), (True, queries.pick(slice(split, None)))]
+        losses = [
+            self._side_loss(part, random, store, heads) for heads, part in sides if len(part.anchor)
+        ]
+        return torch.stack(losses).sum()
 
     def _side_loss(
-        self,
-        queries: Queries,
-        negatives: Negatives,
-        candidates: Fields,
-        store: LocalStore,
-        heads: bool,
+        self, queries: Queries, random: np.random.Generator, store: Store, heads: bool
     ) -> Tensor:
         model, recipe = self.model, self.recipe
+        negatives = self.sampler.draw(queries, random)
+        candidates = store.pull(torch.from_numpy(negatives.ids))
         relation = torch.from_numpy(queries.relation - heads * model.num_relations)
         anchor = store.pull(torch.from_numpy(queries.anchor))
         answer = store.pull(torch.from_numpy(queries.answer))
         head, tail = (answer, anchor) if heads else (anchor, answer)
-        spans = self.known.spans(queries.anchor, queries.relation)
+        each = np.arange(len(relation))[:, None]
+        if self.known is None:
+            known = np.hstack([each, each + 1]), queries.answer
+        else:
+            known = self.known.spans(queries.anchor, queries.relation), self.known.answers
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
             rows = None if choice is None else torch.from_numpy(choice)
             true = model(head, relation, tail)["distance"]
             false = model.distances(anchor, relation, candidates, heads, rows)
-            hide_known(false, negatives.ids, choice, spans, self.known.answers)
-            ranked = false.detach()
-            if negatives.log_excess is not None and recipe.loss == "softmax":
-                excess = negatives.log_excess if choice is None else negatives.log_excess[choice]
-                false = false + torch.from_numpy(excess)
+            hide_known(false, negatives.ids, choice, *known)
+            itself = excess = None
             if recipe.self_negative:
-                itself = model(anchor, relation, anchor)["distance"].unsqueeze(1).clone()
-                each = np.arange(len(relation))[:, None]
-                hide_known(itself, queries.anchor, each, spans, self.known.answers)
-                false = torch.cat([false, itself], 1)
-            loss = recipe_loss(recipe, true, false)
+                itself = model(anchor, relation, anchor)["distance"].clone()
+                hide_known(itself.unsqueeze(1), queries.anchor, each, *known)
+            if choice is None and negatives.log_excess is not None:
+                excess = torch.from_numpy(negatives.log_excess)
+            loss = recipe_loss(recipe, true, false, itself, excess)
             if recipe.pull:
                 biases = head["bias"].sum() + tail["bias"].sum() if "bias" in head else 0
                 loss = loss + recipe.pull * (true.sum() - biases)
-            return loss, ranked
+            return loss, false.detach()
 
         if isinstance(model, Translational) and model.reads_out and negatives.choice is None:
             # The readout is dear for each pair, so it sees only the rivals that are hard without it.

@@ -33,6 +33,8 @@ class Recipe(ModelOptions):
     loss: Literal["softmax", "margin", "limit"] = "softmax"
     handicap: NonNegativeFloat = 0
     """Softmax: added to the true distance, as if there were e^handicap times the negatives."""
+    draws: PositiveInt | None = 32
+    """Softmax: about how many of a query's negatives get a gradient. None is all."""
     margin: PositiveFloat = 1
     true_limit: NonNegativeFloat = 0.2
     false_limit: PositiveFloat = 2
@@ -52,6 +54,8 @@ class Recipe(ModelOptions):
     neighbour_share: float = Field(0.05, gt=0, le=1)
     """Truncated negatives come from this nearest share of the entities."""
     refresh_epochs: PositiveInt = 5
+    filter_negatives: bool = True
+    """No training fact counts as a negative. Without it, only a query's own answer is spared."""
     self_negative: bool = False
     """The query's own entity is one more negative."""
     hardest: PositiveInt = 4

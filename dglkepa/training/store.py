@@ -1,11 +1,19 @@
 """Where entity rows live in training, and the optimiser that steps them and the other weights."""
 
+from typing import Protocol
+
 import torch
 from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel, Fields
 from dglkepa.ops.updates import update_rows
 from dglkepa.training.recipe import Recipe
+
+
+class Store(Protocol):
+    def pull(self, ids: Tensor) -> Fields:
+        """Copies of these entities' rows, whose gradients the next update applies."""
+        ...
 
 
 class LocalStore:
@@ -27,7 +35,6 @@ class LocalStore:
                 self.squares[name] = torch.full((len(_rows(weight)),), float(recipe.adagrad_start))
 
     def pull(self, ids: Tensor) -> Fields:
-        """Copies of these entities' rows, whose gradients the next `update` applies."""
         fields = {
             name: table.detach().index_select(0, ids).requires_grad_()
             for name, table in self.model.entities.items()

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dglkepa.ops import pair_distances, threads
+from dglkepa.ops.known import hide_known
 from dglkepa.ops.launch import kernel_threads
 from dglkepa.ops.matmul import _Product
-from dglkepa.ops.softmax import hide_known, softmax_loss
+from dglkepa.ops.softmax import softmax_loss
 from dglkepa.ops.updates import update_rows
 
 sizes = st.integers(1, 140)
@@ -38,12 +39,22 @@ def test_l1_equals_cdist(queries, candidates, width):
 @given(sizes, sizes)
 def test_softmax_loss_is_cross_entropy(queries, negatives):
     torch.manual_seed(0)
-    inputs = true, false = (
-        torch.rand(queries).requires_grad_(),
-        torch.rand(queries, negatives).requires_grad_(),
-    )
-    expected = -torch.cat([-true[:, None], -false], 1).log_softmax(1)[:, 0].sum()
-    assert_same_gradients(softmax_loss(true, false), expected, inputs)
+    inputs = [
+        torch.randn(shape, requires_grad=True) for shape in [queries, (queries, negatives), queries]
+    ]
+    (true, false, extra), offsets = inputs, torch.randn(negatives)
+    expected = -torch.column_stack([-true, -false - offsets, -extra]).log_softmax(1)[:, 0].sum()
+    assert_same_gradients(softmax_loss(*inputs, offsets, None), expected, inputs)
+
+
+def test_the_sampled_softmax_gradient_is_sparse_and_right_on_average():
+    torch.manual_seed(0)
+    row, true = torch.randn(200), torch.zeros(3000)
+    false = row.repeat(3000, 1).requires_grad_()
+    softmax_loss(true, false, true + torch.inf, torch.zeros(200), 10).backward()
+    assert false.grad.count_nonzero(1).max() <= 11
+    expected = -torch.cat([true[:1], -row]).softmax(0)[1:]
+    torch.testing.assert_close(false.grad.mean(0), expected, rtol=0, atol=2e-4)
 
 
 @given(st.sets(st.integers(0, 60), min_size=1), st.sets(st.integers(0, 60)), st.booleans())

@@ -1,0 +1,62 @@
+"""Sparing the sampled negatives that are true answers."""
+
+import numpy as np
+from numba import prange
+from torch import Tensor
+
+from dglkepa.ops.launch import inlined, kernel_threads, parallel_kernel
+
+_SIEVE = 2**15
+
+
+def hide_known(
+    distances: Tensor,
+    ids: np.ndarray,
+    choice: np.ndarray | None,
+    spans: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    """Set to infinity, in place and unseen by autograd, the distances of known answers.
+
+    Columns are the sorted `ids`, or `ids[choice]`. Query `b` knows the sorted `known[start:stop]`,
+    by its row of `spans`. No loss gives an infinite distance a gradient.
+    """
+    kernel_threads()
+    rows = ids[None] if choice is None else ids[choice]
+    _hide(distances.detach().numpy(), rows, choice is None, spans, known)
+
+
+@inlined
+def _find(values: np.ndarray, start: int, stop: int, value: int) -> int:
+    """Where the sorted `values[start:stop]` hold `value`, or -1."""
+    length = stop - start
+    while length > 1:
+        half = length // 2
+        start += half * (values[start + half] <= value)
+        length -= half
+    return start if length and values[start] == value else -1
+
+
+@parallel_kernel
+def _hide(
+    distances: np.ndarray, rows: np.ndarray, shared: bool, spans: np.ndarray, known: np.ndarray
+) -> None:
+    width = rows.shape[1]
+    # Most known answers are not among the shared columns, and one look here tells.
+    maybe = np.zeros(_SIEVE, np.bool_)
+    for k in range(width):
+        maybe[rows[0, k] & (_SIEVE - 1)] = True
+    for query in prange(len(distances)):
+        b = np.int64(query)
+        start, stop = spans[b, 0], spans[b, 1]
+        ids = rows[0 if shared else b]
+        if shared and stop - start < 16 * width:
+            for at in range(start, stop):
+                if maybe[known[at] & (_SIEVE - 1)]:
+                    k = _find(ids, 0, width, known[at])
+                    if k >= 0:
+                        distances[b, k] = np.inf
+        else:
+            for k in range(width):
+                if _find(known, start, stop, ids[k]) >= 0:
+                    distances[b, k] = np.inf
