@@ -1,5 +1,6 @@
 """A trained model with its names and facts: what `fit` gives, and what a run folder holds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -10,21 +11,32 @@ import numpy as np
 
 from dglkepa.api.saving import KIND, RunState, read_state, write_state
 from dglkepa.data.facts import Facts
+from dglkepa.data.options import ReadOptions
+from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import evaluate
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
 from dglkepa.storage.folder import check_target
 from dglkepa.structure.evidence import Evidence
-from dglkepa.tasks.prediction import Answerer, Prediction, Predictions
-from dglkepa.tasks.queries import Name, query_ids
+from dglkepa.tasks.answers import Predictions, with_evidence
+from dglkepa.tasks.calibration import check_false_share
+from dglkepa.tasks.checking import Checker
+from dglkepa.tasks.classification import Classification, classify
+from dglkepa.tasks.clues import Clues
+from dglkepa.tasks.examples import read_examples
+from dglkepa.tasks.export import Export, export
+from dglkepa.tasks.missing import missing_facts
+from dglkepa.tasks.neighbours import Neighbours, nearest_entities
+from dglkepa.tasks.prediction import Answerer
+from dglkepa.tasks.queries import Name, RelationName, check_count, entity_id, query_ids, relation_id
 from dglkepa.training.loop import Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import WARM_START
 
 
 class Run:
-    """Evaluates, predicts by name and saves itself. It needs no data files."""
+    """Evaluates, predicts, checks facts and saves itself. It needs no data files."""
 
     def __init__(self, state: RunState, folder: Path | None = None) -> None:
         self.state = state
@@ -74,25 +86,100 @@ class Run:
     def predict(
         self,
         head: Name | None = None,
-        relation: Name | tuple[str, str, str] | None = None,
+        relation: RelationName | None = None,
         tail: Name | None = None,
         k: int = 10,
         include_known: bool = False,
         explain: bool = False,
     ) -> Predictions:
-        """The `k` best tails for a `head`, or heads for a `tail`. Known facts are left out unless
+        """Given two parts of a triple, the `k` best for the third. Known facts are left out unless
         asked for. With `explain`, each answer carries its supporting evidence."""
+        check_count(k)
+        if [head, relation, tail].count(None) != 1:
+            raise InputError("Give two of head, relation and tail. The third is predicted.")
         if relation is None:
-            raise InputError("Give the relation to predict along.")
-        if k < 1:
-            raise InputError(f"The number of answers must be at least 1, not {k}.")
-        anchor, directed = query_ids(self.facts, head, relation, tail)
-        ((_, answers),) = self.answerer.best(
-            np.array([anchor]), np.array([directed]), k, include_known
-        )
-        if explain:
-            answers = [self._explained(answer) for answer in answers]
-        return Predictions(answers, self.facts.display_names)
+            ends = (entity_id(self.facts, name) for name in (head, tail) if name is not None)
+            answers = self.answerer.between(next(ends), next(ends), k, include_known)
+        else:
+            anchor, directed = query_ids(self.facts, head, relation, tail)
+            ((_, answers),) = self.answerer.best(
+                np.array([anchor]), np.array([directed]), k, include_known
+            )
+        return self._explained(Predictions(answers, self.facts.display_names), explain)
+
+    def predict_many(
+        self,
+        queries: Any,
+        k: int = 10,
+        include_known: bool = False,
+        explain: bool = False,
+        options: ReadOptions | None = None,
+    ) -> Predictions:
+        """Answer a file, data frame or list of triples whose head or tail is empty or "?"."""
+        check_count(k)
+        found = self.answerer.answer_file(queries, options, k, include_known)
+        return self._explained(found, explain)
+
+    def neighbours(self, entity: Name, k: int = 10) -> Neighbours:
+        """The `k` entities whose embeddings are nearest by cosine."""
+        check_count(k)
+        return nearest_entities(self.model, self.facts, entity_id(self.facts, entity), k)
+
+    def classify(
+        self, valid: Any = None, test: Any = None, seed: int = 0, options: ReadOptions | None = None
+    ) -> Classification:
+        """Call the `test` triples true or false, by thresholds fitted on `valid`. Each is a file,
+        data frame or list, or by default the run's own. `seed` is for generated false triples."""
+        fitting = read_examples(self.facts, "valid", valid, options)
+        tested = read_examples(self.facts, "test", test, options)
+        return classify(self._measured_clues, fitting, tested, seed)
+
+    def score(
+        self,
+        triples: Any,
+        false_share: float = 0.5,
+        valid: Any = None,
+        options: ReadOptions | None = None,
+    ) -> Predictions:
+        """The probability that each triple of a file, data frame or list is true, given that
+        `false_share` of such triples are false. `valid` replaces the run's validation set."""
+        check_false_share(false_share)
+        table = read_triples(triples, options)
+        checker = self.checker if valid is None else self._calibrated(valid, options)
+        return checker.score(table, false_share)
+
+    def doubtful(self, k: int = 20, relation: RelationName | None = None) -> Predictions:
+        """The graph's `k` least plausible facts, of all relations or of one."""
+        check_count(k)
+        only = None if relation is None else relation_id(self.facts, relation)
+        return self.checker.doubtful(k, only)
+
+    def missing(
+        self,
+        k: int = 20,
+        relation: RelationName | None = None,
+        queries: int | None = None,
+        explain: bool = False,
+    ) -> Predictions:
+        """The `k` most plausible facts that the graph lacks, among the answers to that many
+        `queries`; by default as many as take some seconds."""
+        check_count(k)
+        if queries is not None:
+            check_count(queries, "queries")
+        only = None if relation is None else relation_id(self.facts, relation)
+        found = missing_facts(self.checker, self.answerer, k, only, queries)
+        return self._explained(found, explain)
+
+    def export(
+        self,
+        path: str | PathLike[str],
+        format: str | None = None,
+        parts: str | Sequence[str] | None = None,
+        overwrite: bool = False,
+    ) -> Export:
+        """Write the vectors of "entities", "relations" and "edges", with their names, into a
+        folder, as "parquet", "numpy" or "tsv". A path with such a file's ending takes one part."""
+        return export(self.model, self.facts, path, format, parts, overwrite)
 
     @cached_property
     def answerer(self) -> Answerer:
@@ -102,10 +189,23 @@ class Run:
     def evidence(self) -> Evidence:
         return Evidence(self.facts, self.facts.known())
 
-    def _explained(self, answer: Prediction) -> Prediction:
-        entity, relation = self.facts.entities.id, self.facts.relations.id(answer.relation)
-        found = self.evidence.explain(entity(answer.head), relation, entity(answer.tail))
-        return replace(answer, explanation=found)
+    @cached_property
+    def checker(self) -> Checker:
+        return self._calibrated()
+
+    @cached_property
+    def _measured_clues(self) -> Clues:
+        return Clues(self.measured_model, self.facts, self.facts.train)
+
+    def _calibrated(self, valid: Any = None, options: ReadOptions | None = None) -> Checker:
+        examples = read_examples(self.facts, "valid", valid, options)
+        checker = Checker.fit(self._measured_clues, examples)
+        if self.model is self.measured_model:
+            return checker
+        return replace(checker, clues=Clues(self.model, self.facts, self.facts.known()))
+
+    def _explained(self, found: Predictions, explain: bool) -> Predictions:
+        return with_evidence(found, self.evidence) if explain else found
 
     def summary(self) -> dict[str, Any]:
         """What was trained, for how long, and which weights were kept."""

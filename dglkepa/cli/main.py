@@ -7,10 +7,12 @@ import typer
 
 from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
+from dglkepa.cli.checking import classify, doubtful, missing, score
 from dglkepa.cli.evaluate import evaluate
+from dglkepa.cli.export import export
 from dglkepa.cli.info import info
 from dglkepa.cli.output import say
-from dglkepa.cli.predict import predict
+from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
 from dglkepa.cli.train import train
 from dglkepa.errors import InputError
@@ -28,6 +30,12 @@ app.command()(info)
 app.command()(train)
 app.command()(evaluate)
 app.command()(predict)
+app.command()(neighbours)
+app.command()(classify)
+app.command()(score)
+app.command()(doubtful)
+app.command()(missing)
+app.command()(export)
 app.command()(align)
 app.command()(analyze)
 app.command()(report)

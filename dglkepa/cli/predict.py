@@ -1,28 +1,67 @@
-"""`dglkepa predict`."""
+"""`dglkepa predict` and `dglkepa neighbours`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dglkepa.cli.listing import ExplainOption, OutOption, OverwriteOption, TopOption, list_triples
 from dglkepa.cli.output import JsonOption, show
-from dglkepa.cli.running import RunArgument
+from dglkepa.cli.reading import ColumnsOption, EncodingOption, read_options
+from dglkepa.cli.running import RunArgument, ThreadsOption
+from dglkepa.errors import InputError
+
+if TYPE_CHECKING:
+    from dglkepa.api.run import Run
+    from dglkepa.tasks.answers import Predictions
+
+PartOption = Annotated[str | None, typer.Option(metavar="NAME")]
 
 
 def predict(
     folder: RunArgument,
-    relation: Annotated[str, typer.Option(metavar="NAME", help="The relation to follow.")],
-    head: Annotated[str | None, typer.Option(metavar="NAME", help="Predict its tails.")] = None,
-    tail: Annotated[str | None, typer.Option(metavar="NAME", help="Predict its heads.")] = None,
-    top: Annotated[int, typer.Option(metavar="K", help="How many answers.")] = 10,
+    head: PartOption = None,
+    relation: PartOption = None,
+    tail: PartOption = None,
+    queries: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Triples whose head or tail is empty or ?, to answer."),
+    ] = None,
+    top: TopOption = 10,
     include_known: Annotated[
         bool, typer.Option("--include-known", help="Keep facts that the graph already holds.")
     ] = False,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Show the known facts that support each answer.")
-    ] = False,
+    explain: ExplainOption = False,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = "utf-8",
+    threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The best new answers to a query. A lower distance is more plausible."""
+    """Given two of head, relation and tail, the best new answers for the third.
+
+    A lower distance is more plausible.
+    """
+    if queries is not None and (head, relation, tail) != (None, None, None):
+        raise InputError("--queries rules out --head, --relation and --tail.")
+
+    def find(run: "Run") -> "Predictions":
+        if queries is None:
+            return run.predict(head, relation, tail, top, include_known, explain)
+        options = read_options(columns, encoding)
+        return run.predict_many(queries, top, include_known, explain, options)
+
+    list_triples(folder, find, out, overwrite, threads, as_json)
+
+
+def neighbours(
+    folder: RunArgument,
+    entity: Annotated[str, typer.Argument(metavar="ENTITY")],
+    top: TopOption = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """The entities whose embeddings are nearest to this one's, by cosine."""
     from dglkepa.api.run import Run
 
-    show(Run.load(folder).predict(head, relation, tail, top, include_known, explain), as_json)
+    show(Run.load(folder).neighbours(entity, top), as_json)

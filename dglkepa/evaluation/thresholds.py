@@ -1,5 +1,6 @@
 """The distances below which triples are called true, chosen for accuracy on labelled triples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,13 @@ def triple_distances(model: EdgeModel, triples: Triples) -> np.ndarray:
         rows = slice(first, first + step)
         distances[rows] = model.triple_distances(torch.from_numpy(triples[rows])).numpy()
     return np.where(np.isnan(distances), np.inf, distances)
+
+
+def groups(ids: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each distinct id, and the positions that hold it."""
+    order = np.argsort(ids, kind="stable")
+    present, starts = np.unique(ids[order], return_index=True)
+    return zip(present.tolist(), np.split(order, starts)[1:], strict=True)
 
 
 def best_threshold(distances: np.ndarray, labels: np.ndarray) -> float:
@@ -47,15 +55,11 @@ class Thresholds:
         cls, distances: np.ndarray, relations: np.ndarray, labels: np.ndarray, num_relations: int
     ) -> "Thresholds":
         fallback = best_threshold(distances, labels)
-        values = np.full(num_relations, fallback)
-        true, false = (
-            np.bincount(relations[w], minlength=num_relations) for w in (labels, ~labels)
-        )
-        own = (true > 0) & (false > 0)
-        groups = np.split(np.argsort(relations), np.cumsum(true + false))
-        for relation in np.flatnonzero(own):
-            rows = groups[relation]
-            values[relation] = best_threshold(distances[rows], labels[rows])
+        values, own = np.full(num_relations, fallback), np.zeros(num_relations, dtype=bool)
+        for relation, rows in groups(relations):
+            if 0 < labels[rows].mean() < 1:
+                values[relation] = best_threshold(distances[rows], labels[rows])
+                own[relation] = True
         return cls(values, own, fallback)
 
     def verdicts(self, distances: np.ndarray, relations: np.ndarray) -> np.ndarray:

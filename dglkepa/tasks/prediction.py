@@ -1,88 +1,45 @@
-"""The best answers to queries, by name."""
+"""The best answers to queries."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, overload
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 
-from dglkepa.data.facts import Facts
+from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.options import ReadOptions
+from dglkepa.data.tables import OPEN, read_triples
+from dglkepa.data.triples import among
 from dglkepa.evaluation.ranking import distance_blocks
+from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
-from dglkepa.sampling.queries import KnownAnswers
-from dglkepa.structure.evidence import Explanation
-from dglkepa.text import printable, table
+from dglkepa.sampling.queries import KnownAnswers, Queries
+from dglkepa.tasks.answers import Prediction, Predictions
+from dglkepa.tasks.queries import problems_in, problems_note
 
 
-@dataclass(frozen=True)
-class Prediction:
-    head: str
-    relation: str
-    tail: str
-    distance: float
-    """Lower is more plausible."""
-    known: bool
-    """Whether the graph already holds it, in any split."""
-    explanation: Explanation | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        values = {key: value for key, value in vars(self).items() if key != "explanation"}
-        if self.explanation is not None:
-            values["evidence"] = self.explanation.to_dict()["evidence"]
-        return values
-
-    def __getitem__(self, key: str) -> Any:
-        return self.to_dict()[key]
-
-
-@dataclass(frozen=True, repr=False)
-class Predictions(Sequence[Prediction]):
-    """Answers, best first. It prints as a table."""
-
-    answers: list[Prediction]
-    display_names: dict[str, str] = field(default_factory=dict, compare=False)
-
-    @overload
-    def __getitem__(self, index: int) -> Prediction: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Predictions": ...
-    def __getitem__(self, index: int | slice) -> "Prediction | Predictions":
-        if isinstance(index, slice):
-            return Predictions(self.answers[index], self.display_names)
-        return self.answers[index]
-
-    def __len__(self) -> int:
-        return len(self.answers)
-
-    def to_dict(self) -> dict[str, Any]:
-        def labels(answer: Prediction) -> dict[str, str]:
-            names = {end: self.display_names.get(answer[end]) for end in ("head", "tail")}
-            return {f"{end}_label": name for end, name in names.items() if name is not None}
-
-        return {"predictions": [answer.to_dict() | labels(answer) for answer in self]}
-
-    def __repr__(self) -> str:
-        if not self.answers:
-            return "No new answers: the graph already holds every possible one."
-
-        def shown(name: str) -> str:
-            return f"{self.display_names[name]} ({name})" if name in self.display_names else name
-
-        rows = [
-            [shown(p.head), p.relation, shown(p.tail), p.distance, "known" if p.known else ""]
-            for p in self
-        ]
-        parts = [table(["head", "relation", "tail", "distance", ""], rows)]
-        for number, answer in enumerate(self, 1):
-            if answer.explanation is not None:
-                title = printable(f"{shown(answer.head)} {answer.relation} {shown(answer.tail)}")
-                parts.append(f"{number}. {title}\n{answer.explanation}")
-        return "\n\n".join(parts)
+def named(
+    facts: Facts, triples: Triples, distances: np.ndarray, known: np.ndarray, **more: np.ndarray
+) -> list[Prediction]:
+    """A prediction for each triple. `more` holds further fields, as columns."""
+    entities, relations = facts.entities, facts.relations
+    columns = (each.tolist() for each in (triples, distances, known, *more.values()))
+    return [
+        Prediction(
+            *(entities[head], relations[relation], entities[tail], distance, held),
+            **dict(zip(more, others, strict=True)),
+        )
+        for (head, relation, tail), distance, held, *others in zip(*columns, strict=True)
+    ]
 
 
 class Answerer:
-    """Finds the nearest answers to queries. Every split of `facts` counts as known."""
+    """Finds the nearest answers to queries. Every split of `facts` counts as known.
+
+    An entity answers its own query only in a relation that is known to hold between some entity
+    and itself.
+    """
 
     def __init__(self, model: EdgeModel, facts: Facts) -> None:
         self.model, self.facts = model, facts
@@ -95,9 +52,15 @@ class Answerer:
     ) -> Iterator[tuple[int, list[Prediction]]]:
         """Each query's position and its `k` best answers, in order of relation.
 
-        A query for a head has `relation + num_relations`. An entity answers its own query only
-        in a relation that is known to hold between some entity and itself.
+        A query for a head has `relation + num_relations`.
         """
+        for position, *found in self.best_ids(anchor, relation, k, include_known):
+            yield position, named(self.facts, *found)
+
+    def best_ids(
+        self, anchor: np.ndarray, relation: np.ndarray, k: int, include_known: bool = False
+    ) -> Iterator[tuple[int, Triples, np.ndarray, np.ndarray]]:
+        """As `best`, with the answers as triples, their distances, and which of them are known."""
         order = np.argsort(relation, kind="stable")
         anchor, relation = anchor[order], relation[order]
         spans = self.known.spans(anchor, relation)
@@ -105,30 +68,58 @@ class Answerer:
             self.model, self.facts, anchor, relation
         ):
             distances.nan_to_num_(torch.inf, torch.inf)
-            for query, row in enumerate(distances, block.start):
-                known = self.known.answers[slice(*spans[query])]
-                own, directed = int(anchor[query]), int(relation[query])
+            for query, row in enumerate(distances.numpy(), block.start):
+                known = self.known.answers[slice(*spans[query])] - candidates.start
+                own = int(anchor[query])
+                for_head, number = divmod(int(relation[query]), self.model.num_relations)
                 if not include_known:
-                    row[known - candidates.start] = torch.inf
-                if own in candidates and directed % self.model.num_relations not in self._reflexive:
-                    row[own - candidates.start] = torch.inf
-                nearest, columns = row.topk(min(k, len(row)), largest=False)
-                found = zip(nearest.tolist(), (columns + candidates.start).tolist(), strict=True)
-                yield (
-                    int(order[query]),
-                    [
-                        self._named(own, directed, answer, distance, answer in known)
-                        for distance, answer in sorted(found)
-                        if np.isfinite(distance)
-                    ],
-                )
+                    row[known] = np.inf
+                if own in candidates and number not in self._reflexive:
+                    row[own - candidates.start] = np.inf
+                columns = _least(row, k)
+                triples = np.full((len(columns), 3), [own, number, own])
+                triples[:, 0 if for_head else 2] = columns + candidates.start
+                held = np.isin(columns, known) if include_known else np.zeros(len(columns), bool)
+                yield int(order[query]), triples, row[columns], held
 
-    def _named(
-        self, anchor: int, directed: int, answer: int, distance: float, known: bool
-    ) -> Prediction:
-        for_head, relation = divmod(directed, self.model.num_relations)
-        head, tail = (answer, anchor) if for_head else (anchor, answer)
-        entities = self.facts.entities
-        return Prediction(
-            entities[head], self.facts.relations[relation], entities[tail], distance, known
-        )
+    def between(self, head: int, tail: int, k: int, include_known: bool) -> list[Prediction]:
+        """The `k` relations that best lead from `head` to `tail`."""
+        facts = self.facts
+        fitting = [
+            (head, relation, tail)
+            for relation in range(len(facts.relations))
+            if head in facts.candidates(relation, heads=True)
+            and tail in facts.candidates(relation, heads=False)
+            and (head != tail or relation in self._reflexive)
+        ]
+        triples = np.array(fitting, dtype=np.int64).reshape(-1, 3)
+        distances, known = triple_distances(self.model, triples), among(triples, facts.known())
+        rows = _least(np.where(known & (not include_known), np.inf, distances), k)
+        return named(facts, triples[rows], distances[rows], known[rows])
+
+    def answer_file(
+        self, source: Any, options: ReadOptions | None, k: int, include_known: bool
+    ) -> Predictions:
+        """The answers to each query in turn. One that cannot be asked gets a row that says why."""
+        facts, table = self.facts, read_triples(source, options, queries=True)
+        triples = table.triples(facts.entities, facts.relations, strict=False)
+        problems = problems_in(table, triples, facts, queries=True)
+        rows = np.setdiff1d(np.arange(len(table)), list(problems))
+        queries = Queries.of(triples[rows], triples[rows, 0] == OPEN, len(facts.relations))
+        found = {int(rows[at]): best for at, best in self.best(*queries[:2], k, include_known)}
+        answers = []
+        for row, names in enumerate(table.rows()):
+            if not found.get(row):
+                problem = problems.get(row, "no new answers")
+                found[row] = [Prediction(*names, None, False, problem=problem)]
+            answers += [replace(answer, query=row + 1) for answer in found[row]]
+        notes = (*table.notes, *problems_note("Queries not answered", table, problems))
+        details = {"queries": len(table), "skipped": len(problems)}
+        return Predictions(answers, facts.display_names, notes, details)
+
+
+def _least(values: np.ndarray, k: int) -> np.ndarray:
+    """Where the `k` least finite values are, the least first."""
+    places = np.argpartition(values, k)[:k] if k < len(values) else np.arange(len(values))
+    places = places[np.isfinite(values[places])]
+    return places[np.lexsort((places, values[places]))]

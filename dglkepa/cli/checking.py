@@ -1,0 +1,90 @@
+"""`dglkepa classify`, `score`, `doubtful` and `missing`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dglkepa.cli.listing import ExplainOption, OutOption, OverwriteOption, TopOption, list_triples
+from dglkepa.cli.output import JsonOption, show
+from dglkepa.cli.reading import ColumnsOption, EncodingOption, read_options
+from dglkepa.cli.running import RunArgument, ThreadsOption
+
+ValidOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Triples to fit on, true unless labelled. By default the run's own."
+    ),
+]
+RelationOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this relation.")]
+
+
+def classify(
+    folder: RunArgument,
+    valid: ValidOption = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Triples to classify, likewise.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds generated false triples.")] = 0,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = "utf-8",
+    threads: ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Call test triples true or false, by a threshold for each relation, and give the accuracy."""
+    from dglkepa.api.run import Run
+    from dglkepa.ops import threads as using_threads
+
+    with using_threads(threads):
+        show(Run.load(folder).classify(valid, test, seed, read_options(columns, encoding)), as_json)
+
+
+def score(
+    folder: RunArgument,
+    triples: Annotated[Path, typer.Argument(metavar="FILE", help="The triples to score.")],
+    false_share: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of them that you expect to be false.")
+    ] = 0.5,
+    valid: ValidOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = "utf-8",
+    threads: ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The probability that each triple of a file is true."""
+    arguments = triples, false_share, valid, read_options(columns, encoding)
+    list_triples(folder, lambda run: run.score(*arguments), out, overwrite, threads, as_json)
+
+
+def doubtful(
+    folder: RunArgument,
+    top: TopOption = 20,
+    relation: RelationOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    threads: ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The graph's least plausible facts: the first to check for errors."""
+    list_triples(folder, lambda run: run.doubtful(top, relation), out, overwrite, threads, as_json)
+
+
+def missing(
+    folder: RunArgument,
+    top: TopOption = 20,
+    relation: RelationOption = None,
+    queries: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How many queries to search. By default, 1,000 to 50,000."),
+    ] = None,
+    explain: ExplainOption = False,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    threads: ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The most plausible facts that the graph lacks."""
+    arguments = top, relation, queries, explain
+    list_triples(folder, lambda run: run.missing(*arguments), out, overwrite, threads, as_json)

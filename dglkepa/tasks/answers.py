@@ -1,0 +1,134 @@
+"""Triples by name, with what the model says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from os import PathLike
+from typing import Any, overload
+
+from dglkepa.structure.evidence import Evidence, Explanation
+from dglkepa.tasks.sheets import write_sheet
+from dglkepa.text import printable, table
+
+_ALWAYS = ("head", "relation", "tail", "distance", "known")
+
+
+def shown(name: str, display_names: dict[str, str]) -> str:
+    return f"{display_names[name]} ({name})" if name in display_names else name
+
+
+@dataclass(frozen=True)
+class Prediction:
+    head: str
+    relation: str
+    tail: str
+    distance: float | None
+    """Lower is more plausible. None only where there is a `problem`."""
+    known: bool
+    """Whether the graph already holds it, in any split."""
+    probability: float | None = None
+    log_odds: float | None = None
+    """What a list is ordered by, where that is not the distance. Higher is more plausible."""
+    query: int | None = None
+    """Which of a file's queries it answers, from 1."""
+    problem: str | None = None
+    """Why a row of a file could not be scored or answered."""
+    explanation: Explanation | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {k: value for k, value in vars(self).items() if k in _ALWAYS or value is not None}
+        if self.explanation is not None:
+            del values["explanation"]
+            values["evidence"] = self.explanation.to_dict()["evidence"]
+        return values
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_dict()[key]
+
+
+@dataclass(frozen=True, repr=False)
+class Predictions(Sequence[Prediction]):
+    """Triples in order. It prints as a table."""
+
+    answers: list[Prediction]
+    display_names: dict[str, str] = field(default_factory=dict, compare=False)
+    notes: tuple[str, ...] = ()
+    """Sentences for the user on how the list was made."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Figures on the whole list, by their keys in `to_dict`."""
+
+    @overload
+    def __getitem__(self, index: int) -> Prediction: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Predictions": ...
+    def __getitem__(self, index: int | slice) -> "Prediction | Predictions":
+        if isinstance(index, slice):
+            return replace(self, answers=self.answers[index])
+        return self.answers[index]
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def to_dict(self) -> dict[str, Any]:
+        def labels(answer: Prediction) -> dict[str, str]:
+            names = {end: self.display_names.get(getattr(answer, end)) for end in ("head", "tail")}
+            return {f"{end}_label": name for end, name in names.items() if name is not None}
+
+        rows = [answer.to_dict() | labels(answer) for answer in self.answers]
+        return {"predictions": rows, **self.details, "notes": list(self.notes)}
+
+    def columns(self) -> dict[str, list[Any]]:
+        """The fields in use, as `pandas.DataFrame` takes them."""
+        columns = self._fields()
+        for end in ("head", "tail") if self.display_names else ():
+            columns[f"{end}_label"] = [self.display_names.get(name) for name in columns[end]]
+        if any(answer.explanation for answer in self.answers):
+            found = [answer.explanation.evidence if answer.explanation else [] for answer in self]
+            columns["evidence"] = [
+                "\n".join(pattern.text(self.display_names) for pattern in each) for each in found
+            ]
+        return columns
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write a .csv, .tsv or .parquet file."""
+        write_sheet(path, self.columns(), overwrite)
+
+    def _fields(self) -> dict[str, list[Any]]:
+        names = [each.name for each in fields(Prediction) if each.name != "explanation"]
+        columns = {name: [getattr(answer, name) for answer in self.answers] for name in names}
+        return {
+            name: values
+            for name, values in columns.items()
+            if name in _ALWAYS or any(value is not None for value in values)
+        }
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*self._parts(), *filter(None, ["\n".join(map(printable, self.notes))])])
+
+    def _parts(self) -> list[str]:
+        if not self.answers:
+            return ["No new answers: the graph already holds every possible one."]
+        columns = self._fields()
+        for end in ("head", "tail"):
+            columns[end] = [shown(name, self.display_names) for name in columns[end]]
+        if "query" in columns:
+            columns = {"query": columns.pop("query"), **columns}
+        columns.pop("known")
+        columns.pop("problem", None)
+        columns[""] = [answer.problem or ("known" if answer.known else "") for answer in self]
+        parts = [table(list(columns), zip(*columns.values(), strict=True))]
+        for row, answer in enumerate(self.answers):
+            if answer.explanation is not None:
+                title = " ".join(columns[part][row] for part in ("head", "relation", "tail"))
+                parts.append(f"{row + 1}. {printable(title)}\n{answer.explanation}")
+        return parts
+
+
+def with_evidence(found: Predictions, evidence: Evidence) -> Predictions:
+    """The same answers, each with the known facts that support it."""
+    entity, relation = evidence.facts.entities.id, evidence.facts.relations.id
+
+    def explained(answer: Prediction) -> Prediction:
+        ids = entity(answer.head), relation(answer.relation), entity(answer.tail)
+        return replace(answer, explanation=evidence.explain(*ids))
+
+    return replace(found, answers=[each if each.problem else explained(each) for each in found])

@@ -1,0 +1,77 @@
+"""The facts that a graph most likely lacks, found with bounded work.
+
+The queries likeliest to lack an answer are put to the model, and its best answers are checked.
+"""
+
+import numpy as np
+
+from dglkepa.data.facts import no_triples
+from dglkepa.data.triples import among, distinct
+from dglkepa.sampling.queries import Queries
+from dglkepa.structure.arrays import incidence, shuffled
+from dglkepa.tasks.answers import Predictions
+from dglkepa.tasks.checking import Checker
+from dglkepa.tasks.prediction import Answerer
+
+PAIRS = 500_000_000
+"""By default, queries are asked until this many candidates have been measured in all."""
+QUERIES = range(1_000, 50_001)
+"""The default number of queries stays within this."""
+CANDIDATES = 100_000
+"""About how many answers are checked, unless the list asked for needs more."""
+_MOST_CELLS = 50_000_000
+
+
+def missing_facts(
+    checker: Checker, answerer: Answerer, k: int, relation: int | None, queries: int | None
+) -> Predictions:
+    """The `k` most plausible new answers to that many `queries`."""
+    facts = checker.facts
+    queries = queries or int(np.clip(PAIRS // len(facts.entities), QUERIES[0], QUERIES[-1]))
+    anchor, directed, possible = _promising(answerer, relation, queries)
+    each = max(min(10, CANDIDATES // max(1, len(anchor))), -(-2 * k // max(1, len(anchor))))
+    found = [triples for _, triples, *_ in answerer.best_ids(anchor, directed, each)]
+    triples = distinct(np.concatenate([no_triples(), *found]))
+    triples = triples[~among(triples, np.concatenate([facts.false_valid, facts.false_test]))]
+    note = (
+        f"The most plausible of {len(triples):,} new triples: up to {each:,} answers to each of "
+        f"{len(anchor):,} queries, of {possible:,} possible."
+    )
+    if len(anchor) == queries < possible:
+        note += " --queries asks more of them."
+    return checker.extremes(triples, k, False, note)
+
+
+def _promising(
+    answerer: Answerer, relation: int | None, count: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The `count` queries likeliest to lack an answer, and how many there are to choose from.
+
+    If facts go missing at random, a query with no answer is as promising as entities of its kind
+    have just one. One with answers is as promising as its relation's queries have several.
+    """
+    facts = answerer.facts
+    size, relations = len(facts.entities), len(facts.relations)
+    asked = np.arange(2 * relations) if relation is None else np.array([0, relations]) + relation
+    known = Queries.both_ways(facts.known(), relations)
+    answers = incidence(known.anchor, known.relation, (size, 2 * relations))
+    roles, wanted = (answers > 0).astype(np.float32), answers[:, asked]
+    single, answered = ((mask).astype(np.float32) for mask in (wanted == 1, wanted > 0))
+    lacking = roles.sum(0)[:, None] - (roles.T @ answered).toarray()
+    odds = (roles.T @ single).toarray() / (lacking + 1)
+    several = 1 - single.sum(0) / answered.sum(0).clip(min=1)
+
+    entities = np.sort(shuffled(size)[: max(count, _MOST_CELLS // len(asked))])
+    roles, given = roles[entities], wanted[entities].tocoo()
+    promise = roles @ (odds / (1 + odds)) / roles.sum(1).clip(min=1)[:, None]
+    promise[given.row, given.col] = several[given.col] * given.data / (given.data + 1)
+    possible = 0
+    for column, directed in enumerate(asked.tolist()):
+        fitting = facts.candidates(directed % relations, heads=directed < relations)
+        promise[(entities < fitting.start) | (entities >= fitting.stop), column] = 0
+        possible += len(fitting)
+    cells = np.flatnonzero(promise)
+    if count < len(cells):
+        cells = cells[np.argpartition(-promise.ravel()[cells], count)[:count]]
+    rows, columns = np.divmod(cells, len(asked))
+    return entities[rows], asked[columns], possible

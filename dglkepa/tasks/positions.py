@@ -1,0 +1,34 @@
+"""Which entities have been seen as the heads and as the tails of each relation."""
+
+import numpy as np
+
+from dglkepa.data.facts import Facts, Triples
+from dglkepa.sampling.queries import KnownAnswers, Queries
+
+
+class Positions:
+    """An index of `triples`. As in `Queries`, `relation + num_relations` stands for its heads."""
+
+    def __init__(self, facts: Facts, triples: Triples) -> None:
+        self.facts, self.triples = facts, triples
+        self.known = KnownAnswers(triples, len(facts.entities), len(facts.relations))
+        queries = Queries.both_ways(triples, len(facts.relations))
+        keys, self.counts = np.unique(
+            self.known.key(queries.answer, queries.relation), return_counts=True
+        )
+        relations, self.entities = np.divmod(keys, len(facts.entities))
+        self.starts = np.searchsorted(relations, np.arange(2 * len(facts.relations) + 1))
+
+    def seen(self, directed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The entities seen in a position, in order, and how often each was."""
+        rows = slice(*self.starts[directed : directed + 2])
+        return self.entities[rows], self.counts[rows]
+
+    def allowed(self, directed: int) -> range:
+        """The entities whose node type fits a position."""
+        heads, relation = divmod(directed, len(self.facts.relations))
+        return self.facts.candidates(relation, bool(heads))
+
+    def answer_counts(self, anchor: np.ndarray, directed: np.ndarray) -> np.ndarray:
+        """How many answers each query has."""
+        return np.diff(self.known.spans(anchor, directed))[:, 0]
