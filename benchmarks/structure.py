@@ -1,10 +1,11 @@
 """CPU time and peak memory of the structure analysis, on a graph and on larger ones made from it.
 
-python benchmarks/structure.py DATA [--case as-is|copies|dense|tangle]
+python benchmarks/structure.py DATA [--case as-is|copies|dense|noise|tangle]
 
 `copies` is ten disjoint copies of the training triples. `dense` has ten times the triples among
-the same entities: each relation's heads and tails, paired anew. `tangle` is one random acyclic
-relation of that size, the worst case for shortcuts. All three get a hub of 100,000 edges.
+the same entities: each relation's heads and tails, paired anew. `noise` has random relations
+between entities drawn by their degrees, the worst case for patterns. `tangle` is one random
+acyclic relation, the worst case for shortcuts. All four get a hub of 100,000 edges.
 """
 
 import argparse
@@ -31,6 +32,9 @@ def enlarged(facts, case):
         triples = np.tile(train, (TIMES, 1))
         by_relation = np.argsort(triples[:, 1], kind="stable")
         triples[by_relation, 2] = triples[np.lexsort((random.random(count), triples[:, 1])), 2]
+    elif case == "noise":
+        triples = random.choice(train[:, ::2].ravel(), (count, 3))
+        triples[:, 1] = random.integers(0, len(facts.relations), count)
     else:
         children = random.integers(1, TIMES * size, count)
         triples = np.c_[children, np.zeros_like(children), random.integers(0, children)]
@@ -51,7 +55,9 @@ def timed(what, function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--case", default="as-is", choices=["as-is", "copies", "dense", "tangle"])
+    parser.add_argument(
+        "--case", default="as-is", choices=["as-is", "copies", "dense", "noise", "tangle"]
+    )
     options = parser.parse_args()
     facts = read_facts(options.data)
     if options.case != "as-is":
@@ -64,7 +70,8 @@ def main():
     print(" ", {name: int(mask.sum()) for name, mask in groups.items()})
     evidence = Evidence(facts, facts.train)
     timed("first explanation", evidence.explain, *facts.test[0])
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(f"peak memory: {kibibytes * 1024 / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str
         name = facts.entities[entity]
         style = styles.get(role, f"group{COLOURS}")
         dots.append(Dot(at, f"{labelled(name, facts.display_names)}: {role}", f"point {style}"))
-        label = Label(at - 11j, shortened(facts.display_names.get(name, name), 22), dots[-1].title)
+        label = Label(at - 11j, shortened(facts.display_names.get(name, name), 22))
         if len(labels) < MAX_LABELS and not any(_crowds(label, other) for other in labels):
             labels.append(label)
     legend = [(style, role) for role, style in styles.items()]

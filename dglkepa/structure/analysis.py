@@ -37,7 +37,7 @@ def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET)
     relations = describe_relations(facts, triples, circles, orders)
 
     patterns = Patterns(triples, len(facts.entities), len(facts.relations))
-    counts = patterns.count(range(len(facts.relations)), budget)
+    counts = patterns.count(range(len(facts.relations)), budget, patterns.min_witnesses)
     holding = counts[patterns.hold(counts.support, counts.cases, counts.witnesses)]
     holding = holding[patterns.mixes_relations(holding.keys)]
     symmetric = np.array([relations[name].symmetry >= SYMMETRIC for name in facts.relations])

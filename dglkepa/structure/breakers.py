@@ -1,5 +1,7 @@
 """The edges to take out of a nearly ordered relation so that no circle is left."""
 
+from math import inf
+
 import networkx as nx
 import numpy as np
 from scipy.sparse import csgraph
@@ -12,11 +14,12 @@ MAX_SEARCH = 20_000_000
 """Suspects times edges on circles, up to which each suspect is tried back in."""
 
 
-def order_breakers(children: Ids, parents: Ids, size: int) -> Mask:
+def order_breakers(children: Ids, parents: Ids, size: int, hopeless: float = inf) -> Mask:
     """Edges whose removal leaves no circle, chosen to be the likeliest errors.
 
     The smallest such set is NP-hard to find. This one is the edges that lead down a guessed order,
-    less those that can go back in without closing a circle.
+    less those that can go back in without closing a circle. That second step is slow, and is left
+    out where the first gives more than `hopeless` edges.
     """
     component = components(children, parents, size)
     on_circle = component[children] == component[parents]
@@ -26,7 +29,7 @@ def order_breakers(children: Ids, parents: Ids, size: int) -> Mask:
     descent = place[parents] - place[children]
     breaks = on_circle & (descent >= 0)
     suspects = np.flatnonzero(on_circle & (descent > 0))
-    if len(suspects) * int(on_circle.sum()) <= MAX_SEARCH:
+    if len(suspects) <= hopeless and len(suspects) * int(on_circle.sum()) <= MAX_SEARCH:
         kept = nx.DiGraph(np.column_stack([children, parents])[on_circle].tolist())
         kept.remove_edges_from(np.column_stack([children, parents])[breaks].tolist())
         for edge in suspects[np.argsort(descent[suspects], kind="stable")]:

@@ -1,9 +1,9 @@
 """What an analysis finds, by name. `labels` are a graph's display names, where it has any."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal
 
 from dglkepa.text import printable
 
@@ -111,17 +111,19 @@ class Pattern:
     """One case: a fact for each step, and the fact that closes them."""
 
     @property
-    def condition(self) -> str:
+    def atoms(self) -> list[Fact]:
+        """The pattern with variables for entities: its premises, and last its conclusion."""
         places = ["?x", "?y"] if len(self.steps) == 1 else ["?x", "?z", "?y"]
         premises = [
             Fact(end, step.relation, start) if step.reversed else Fact(start, step.relation, end)
             for step, start, end in zip(self.steps, places, places[1:], strict=False)
         ]
-        return " and ".join(map(str, premises))
+        return [*premises, Fact("?x", self.relation, "?y")]
 
     @property
     def rule(self) -> str:
-        return f"{self.condition} => {Fact('?x', self.relation, '?y')}"
+        *premises, conclusion = self.atoms
+        return f"{' and '.join(map(str, premises))} => {conclusion}"
 
     @property
     def frequency(self) -> str:
@@ -162,6 +164,11 @@ class Hierarchy:
     """Those with the most entities below them first."""
     levels: dict[str, int] = field(repr=False)
     """0 for a root, else one more than the entity's lowest parent."""
+
+    def to_dict(self) -> dict[str, Any]:
+        # asdict takes microseconds an item, and these two can have millions.
+        lean = asdict(replace(self, roots=[], levels={}))
+        return lean | {"roots": list(self.roots), "levels": dict(self.levels)}
 
 
 @dataclass(frozen=True)

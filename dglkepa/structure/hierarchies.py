@@ -12,6 +12,11 @@ from dglkepa.structure.dag import TARGETS_PER_PASS, Dag
 
 MAX_BREAKERS = 0.1
 """The largest share of a hierarchy's triples that may break its order."""
+MAX_ON_CIRCLES = 0.2
+"""The largest share that may lie on circles, shortcuts aside. A few cuts also turn a long ring or
+a sparse random relation into a DAG, but those have no top."""
+_ONE_CIRCLE = 10
+"""In a small hierarchy a single error passes that share, so this many triples are allowed."""
 MIN_CHAINED = 0.1
 """The smallest share that must continue another triple, or be continued. This leaves out
 relations such as `born_in`, which have no circles only because they join two kinds of thing."""
@@ -98,16 +103,16 @@ def _order(relation: int, triples: Triples, on_circle: Mask) -> Order | None:
     # A hierarchy narrows toward its top.
     tail_is_parent = np.count_nonzero(np.bincount(tails)) <= np.count_nonzero(np.bincount(heads))
     children, parents = (heads, tails) if tail_is_parent else (tails, heads)
-    breaks = order_breakers(children, parents, len(entities))
+    hopeless = max(MAX_BREAKERS * len(triples), _ONE_CIRCLE)
+    breaks = order_breakers(children, parents, len(entities), hopeless)
     kept = children[~breaks], parents[~breaks], len(entities)
     if breaks.mean() > MAX_BREAKERS or _chained(*kept).sum() / len(triples) < MIN_CHAINED:
         return None
     order = Order(relation, bool(tail_is_parent), entities, children, parents, breaks, Dag(*kept))
-    # One cut turns a long ring into a chain, but a ring has no top. A chain with all its
-    # shortcuts has one, even where a single wrong triple puts every other on a circle.
-    if on_circle.mean() > 0.5:
+    allowed = max(MAX_ON_CIRCLES * len(triples), min(_ONE_CIRCLE, len(triples) / 2))
+    if on_circle.sum() > allowed:
         shortcuts, checked = order.shortcuts(exact=False)
-        if on_circle.mean() - (shortcuts & on_circle).mean() / checked > 0.5:
+        if on_circle.sum() - (shortcuts & on_circle).sum() / checked > allowed:
             return None
     return order
 

@@ -37,8 +37,8 @@ def structure_of(
 
 
 def _would_close_pattern(triples: Triples, patterns: Patterns) -> Mask:
-    counts = patterns.count(np.unique(triples[:, 1]), QUICK_BUDGET)
     # The added triple is one more closed case of each pattern that it closes.
+    counts = patterns.count(np.unique(triples[:, 1]), QUICK_BUDGET, patterns.min_witnesses - 1)
     holding = counts.keys[patterns.hold(counts.support + 1, counts.cases, counts.witnesses + 1)]
     holding = holding[patterns.mixes_relations(holding)]
     closes = np.zeros(len(triples), dtype=bool)

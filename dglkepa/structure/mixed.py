@@ -28,7 +28,8 @@ def multi_relation_circles(
     # Links lead from the end with fewer edges to the other, so each triangle is met once, at its
     # two lowest corners, and no hub has many links to search.
     order = shuffled(len(lows))
-    count, done, corners = 0, len(lows), []
+    count, done = 0, len(lows)
+    corners: list[tuple[list[int], bool]] = []
     for met in Adjacency(lows, highs, size).meetings(lows[order], highs[order], budget):
         base, left, right = order[met.pairs], met.from_x, met.from_y
         one_way = _mixed(up[base], up[right], down[left])

@@ -75,9 +75,8 @@ class Counts:
         return (rate + 2 / trials - margin) / (1 + 4 / trials)
 
     def __getitem__(self, rows: Ids | Mask) -> "Counts":
-        columns = self.keys, self.support, self.cases, self.witnesses, self.sampled
-        keys, support, cases, witnesses, sampled = (column[rows] for column in columns)
-        return Counts(keys, support, cases, witnesses, sampled, self.sampled_relations)
+        numbers = self.keys[rows], self.support[rows], self.cases[rows], self.witnesses[rows]
+        return Counts(*numbers, self.sampled[rows], self.sampled_relations)
 
 
 class Patterns:
@@ -91,7 +90,7 @@ class Patterns:
         self._starts = np.searchsorted(self.triples[:, 1], np.arange(num_relations + 1))
         # Edge 2i runs along triple i, and edge 2i + 1 against it.
         sources, targets = self.triples[:, ::2].ravel(), self.triples[:, ::-2].ravel()
-        self._steps = (2 * self.triples[:, 1:2] + [0, 1]).ravel()
+        self._steps: Ids = (2 * self.triples[:, 1:2] + np.arange(2)).ravel()
         self._graph = Adjacency(sources, targets, num_entities)
         self._into = incidence(self._steps, targets, (self._num_steps, num_entities))
         self._over = incidence(
@@ -141,8 +140,14 @@ class Patterns:
                 found[members[hits]] = True
         return found
 
-    def count(self, relations: Iterable[int], budget: float = BUDGET) -> Counts:
-        """Every pattern that ends in one of `relations` and is true at least once, by key."""
+    def count(
+        self, relations: Iterable[int], budget: float = BUDGET, min_witnesses: int = 1
+    ) -> Counts:
+        """Every pattern that ends in one of `relations` and is true at least once, by key.
+
+        Triangles of several relations need `min_witnesses`. A noisy graph has tens of millions
+        with just one, which would fill the memory.
+        """
         cost = np.bincount(
             self.triples[:, 1],
             self._graph.lookups(self.triples[:, 0], self.triples[:, 2]),
@@ -154,7 +159,7 @@ class Patterns:
         sampled_relations = set()
         for position, relation in enumerate(waiting):
             table, checked, work = self._triangles(relation, budget / (len(waiting) - position))
-            tables.append(table)
+            tables.append(table[:, (table[2] >= min_witnesses) | ~self.mixes_relations(table[0])])
             budget = max(budget - work, 0)
             if checked < 1:
                 sampled_relations.add(relation)

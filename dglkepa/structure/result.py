@@ -89,7 +89,7 @@ class Structures:
                 for kind in self.pattern_totals
             },
             "pattern_totals": dict(self.pattern_totals),
-            "hierarchies": {name: asdict(found) for name, found in self.hierarchies.items()},
+            "hierarchies": {name: found.to_dict() for name, found in self.hierarchies.items()},
             "advice": [asdict(advice) for advice in self.advice],
             "notes": list(self.notes),
         }

@@ -93,6 +93,11 @@ def test_the_planted_error_is_the_one_listed(wrong, direction):
     assert topics(found)["Possible errors"] == {"r"}
 
 
+def test_one_error_in_a_small_tree():
+    found = analyze_structures(of("r", [*tree(15), (1, 9)]))
+    assert found.hierarchies["r"].order_breakers == [Fact("1", "r", "9")]
+
+
 def test_one_error_in_a_total_order_leaves_it_a_hierarchy():
     found = analyze_structures(of("r", [*combinations(range(12), 2), (11, 0)]))
     assert found.triples_on_circles == found.triples
@@ -106,8 +111,15 @@ def test_one_error_in_a_total_order_leaves_it_a_hierarchy():
         [(person, f"town{person % 3}") for person in range(30)],
         [(person, f"town{person % 3}") for person in range(30)] + [(0, 1)],
         tree() + [pair[::-1] for pair in tree()],
+        np.random.default_rng(0).integers(0, 1000, (1500, 2)).tolist(),
     ],
-    ids=["long ring", "two kinds of thing", "two kinds and a stray triple", "symmetric tree"],
+    ids=[
+        "long ring",
+        "two kinds of thing",
+        "two kinds and a stray triple",
+        "symmetric tree",
+        "random",
+    ],
 )
 def test_what_is_not_a_hierarchy(pairs):
     assert not analyze_structures(of("r", pairs)).relations["r"].is_hierarchy
