@@ -98,13 +98,13 @@ class Run:
         if [head, relation, tail].count(None) != 1:
             raise InputError("Give two of head, relation and tail. The third is predicted.")
         if relation is None:
-            ends = (entity_id(self.facts, name) for name in (head, tail) if name is not None)
-            answers = self.answerer.between(next(ends), next(ends), k, include_known)
-        else:
-            anchor, directed = query_ids(self.facts, head, relation, tail)
-            ((_, answers),) = self.answerer.best(
-                np.array([anchor]), np.array([directed]), k, include_known
-            )
+            start, end = (entity_id(self.facts, str(name)) for name in (head, tail))
+            links = self.answerer.links(start, end, include_known)
+            return self._explained(self.checker.extremes(links, k), explain)
+        anchor, directed = query_ids(self.facts, head, relation, tail)
+        ((_, answers),) = self.answerer.best(
+            np.array([anchor]), np.array([directed]), k, include_known
+        )
         return self._explained(Predictions(answers, self.facts.display_names), explain)
 
     def predict_many(

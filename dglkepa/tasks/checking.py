@@ -12,7 +12,7 @@ from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.tasks.answers import Prediction, Predictions
 from dglkepa.tasks.calibration import Calibration, probabilities
 from dglkepa.tasks.clues import Clues
-from dglkepa.tasks.examples import Examples, corrupt
+from dglkepa.tasks.examples import Examples, mistakes
 from dglkepa.tasks.prediction import named
 from dglkepa.tasks.queries import problems_in, problems_note
 
@@ -45,11 +45,10 @@ class Checker:
             basis = "training facts, for want of validation triples (so new facts get too little)"
         kinds = [f"{len(false):,} labelled false ones"] if len(false) else []
         if len(false) < min(ENOUGH_FALSE, len(true)):
-            # On look-alikes alone, an entity that is new to a position would seem a sign of truth.
             known = np.concatenate([facts.train, facts.valid, valid.true])
-            made = np.concatenate([corrupt(true, known, facts, random, a) for a in (True, False)])
+            made = mistakes(true, known, facts, random)
             false = np.concatenate([false, made])
-            kinds.append(f"{len(made):,} false ones made by swapping an end")
+            kinds.append(f"{len(made):,} generated false ones")
         if not len(false):
             raise InputError("The graph holds every possible triple, so none can be told false.")
         examples = Examples(true, false)
@@ -97,19 +96,21 @@ class Checker:
         details = {"false_share": false_share, "skipped": len(problems)}
         return Predictions(answers, facts.display_names, notes, details)
 
-    def extremes(self, triples: Triples, k: int, lowest: bool, note: str) -> Predictions:
-        """The `k` least plausible of `triples`, or else the most."""
+    def extremes(self, triples: Triples, k: int, *notes: str, lowest: bool = False) -> Predictions:
+        """The `k` most plausible of `triples`, or the least."""
         odds = self.log_odds(triples)
         rows = np.argsort(odds if lowest else -odds, kind="stable")[:k]
         answers = self._named(triples[rows], log_odds=odds[rows])
-        return Predictions(answers, self.facts.display_names, (note,), {"checked": len(triples)})
+        return Predictions(answers, self.facts.display_names, notes, {"checked": len(triples)})
 
     def doubtful(self, k: int, relation: int | None) -> Predictions:
         """The `k` least plausible of the graph's facts, in all splits."""
         triples = distinct(self.facts.known())
         if relation is not None:
             triples = triples[triples[:, 1] == relation]
-        return self.extremes(triples, k, True, f"The least plausible of {len(triples):,} facts.")
+        return self.extremes(
+            triples, k, f"The least plausible of {len(triples):,} facts.", lowest=True
+        )
 
     def _named(self, triples: Triples, **more: np.ndarray) -> list[Prediction]:
         distances = triple_distances(self.clues.model, triples)

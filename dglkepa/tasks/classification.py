@@ -78,7 +78,7 @@ def classify(clues: Clues, valid: Examples, test: Examples, seed: int) -> Classi
     facts, checker = clues.facts, Checker.fit(clues, valid)
     seen = np.concatenate([facts.train, facts.valid, valid.true])
     valid = _with_false(valid, "valid", seen, facts, seed)
-    test = _with_false(test, "test", np.concatenate([seen, facts.test]), facts, seed)
+    test = _with_false(test, "test", np.concatenate([seen, valid.false, facts.test]), facts, seed)
     relations, labels = test.triples[:, 1], test.labels
 
     def fitted(values: np.ndarray) -> Thresholds:

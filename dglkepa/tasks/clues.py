@@ -17,7 +17,7 @@ from dglkepa.tasks.positions import Positions
 GENERAL = (
     *("distance", "tail surprise", "head surprise", "tail rank", "head rank"),
     *("tail likeness", "head likeness", "tail lift", "head lift"),
-    *("pattern strength", "patterns"),
+    *("pattern strength", "patterns", "clash"),
 )
 """Clues that mean the same in every relation."""
 PARTICULAR = (
@@ -39,7 +39,7 @@ class Clues:
         self.model, self.facts = model, facts
         self.positions = Positions(facts, trained_on)
         self.patterns = Patterns(trained_on, len(facts.entities), len(facts.relations))
-        self._counts = self.patterns.count(range(len(facts.relations)))
+        self._counts = self.patterns.count(range(len(facts.relations)), min_witnesses=2)
         self.likeness = Likeness(self.positions)
         self._degrees = np.bincount(trained_on[:, ::2].ravel(), minlength=len(facts.entities))
 
@@ -56,7 +56,7 @@ class Clues:
             [
                 triple_distances(self.model, triples),
                 *of_ends.reshape(8, -1),
-                *self._patterns(triples),
+                *self._patterns(triples, itself),
                 *np.log1p(others),
                 *(others == 0),
                 *np.log1p(self._degrees[triples[:, ::2]].T - itself),
@@ -93,12 +93,19 @@ class Clues:
         other = random.choice(len(allowed), min(len(allowed), OTHER_RIVALS), replace=False)
         return np.union1d(frequent, other + allowed.start)
 
-    def _patterns(self, triples: Triples) -> np.ndarray:
-        """The strength of the best pattern that each triple closes, and of all of them together."""
-        found = np.zeros((2, len(triples)))
+    def _patterns(self, triples: Triples, itself: np.ndarray) -> np.ndarray:
+        """Three rows: the strength of the best pattern that each triple closes; that of them all;
+        and how usual a fact is that links its ends though it never goes with this relation."""
+        best, together, clash = np.zeros((3, len(triples)))
         for paths in self.patterns.paths(triples):
             cases, patterns = find(self._counts.keys, paths.keys)
-            closers, strength = paths.rows[cases], self._counts.strength[patterns]
-            np.maximum.at(found[0], closers, strength)
-            np.add.at(found[1], closers, strength)
-        return np.stack([np.sqrt(found[0]), np.log1p(found[1])])
+            witnessed = self._counts.witnesses[patterns] > itself[paths.rows[cases]]
+            cases, strength = cases[witnessed], self._counts.strength[patterns[witnessed]]
+            np.maximum.at(best, paths.rows[cases], strength)
+            together += np.bincount(paths.rows[cases], strength, len(triples))
+            unheard_of = paths.first_triple == paths.second_triple
+            unheard_of[cases] = False
+            np.maximum.at(
+                clash, paths.rows[unheard_of], self.patterns.cases(paths.keys[unheard_of])
+            )
+        return np.stack([np.sqrt(best), np.log1p(together), np.log1p(clash)])

@@ -12,7 +12,7 @@ from dglkepa.data.triples import among, distinct
 from dglkepa.errors import InputError
 from dglkepa.sampling.negatives import NegativeSampler, SeenNegatives, UniformNegatives
 from dglkepa.sampling.queries import Queries
-from dglkepa.tasks.queries import problems_in, problems_note
+from dglkepa.tasks.queries import fits, problems_in, problems_note
 
 _TRIES = 20
 
@@ -82,3 +82,23 @@ def corrupt(
         clashes = among(changed, known)
         true, false = true[clashes], np.concatenate([false, changed[~clashes]])
     return false
+
+
+def mistakes(true: Triples, known: Triples, facts: Facts, random: np.random.Generator) -> Triples:
+    """False triples of the kinds that graphs have. For eight `true` ones: eight with a look-alike
+    end, four with any end, two with another relation, and a training fact turned round.
+
+    Among look-alikes alone, an entity that is new to its position would seem a sign of truth.
+    """
+    relabelled = true[::4].copy()
+    relabelled[:, 1] = random.choice(true[:, 1], len(relabelled))
+    turned = random.choice(facts.train, -(-len(true) // 8))[:, ::-1]
+    others = np.concatenate([relabelled, turned])
+    usable = np.array([fits(facts, *triple) for triple in others.tolist()])
+    return np.concatenate(
+        [
+            corrupt(true, known, facts, random),
+            corrupt(true[::2], known, facts, random, alike=False),
+            others[usable & ~among(others, known)],
+        ]
+    )

@@ -39,7 +39,7 @@ def missing_facts(
     )
     if len(anchor) == queries < possible:
         note += " --queries asks more of them."
-    return checker.extremes(triples, k, False, note)
+    return checker.extremes(triples, k, note)
 
 
 def _promising(

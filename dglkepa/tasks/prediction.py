@@ -12,11 +12,10 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.tables import OPEN, read_triples
 from dglkepa.data.triples import among
 from dglkepa.evaluation.ranking import distance_blocks
-from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.tasks.answers import Prediction, Predictions
-from dglkepa.tasks.queries import problems_in, problems_note
+from dglkepa.tasks.queries import fits, problems_in, problems_note
 
 
 def named(
@@ -82,20 +81,12 @@ class Answerer:
                 held = np.isin(columns, known) if include_known else np.zeros(len(columns), bool)
                 yield int(order[query]), triples, row[columns], held
 
-    def between(self, head: int, tail: int, k: int, include_known: bool) -> list[Prediction]:
-        """The `k` relations that best lead from `head` to `tail`."""
-        facts = self.facts
-        fitting = [
-            (head, relation, tail)
-            for relation in range(len(facts.relations))
-            if head in facts.candidates(relation, heads=True)
-            and tail in facts.candidates(relation, heads=False)
-            and (head != tail or relation in self._reflexive)
-        ]
+    def links(self, head: int, tail: int, include_known: bool) -> Triples:
+        """The triples that could lead from `head` to `tail`, one for each relation."""
+        relations = sorted(self._reflexive) if head == tail else range(len(self.facts.relations))
+        fitting = [(head, each, tail) for each in relations if fits(self.facts, head, each, tail)]
         triples = np.array(fitting, dtype=np.int64).reshape(-1, 3)
-        distances, known = triple_distances(self.model, triples), among(triples, facts.known())
-        rows = _least(np.where(known & (not include_known), np.inf, distances), k)
-        return named(facts, triples[rows], distances[rows], known[rows])
+        return triples if include_known else triples[~among(triples, self.facts.known())]
 
     def answer_file(
         self, source: Any, options: ReadOptions | None, k: int, include_known: bool

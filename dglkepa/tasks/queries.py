@@ -48,6 +48,11 @@ def query_ids(
     return anchor, number + (head is None) * len(facts.relations)
 
 
+def fits(facts: Facts, head: int, relation: int, tail: int) -> bool:
+    """Whether the ends have the node types that the relation joins."""
+    return head in facts.candidates(relation, True) and tail in facts.candidates(relation, False)
+
+
 def check_count(k: int, what: str = "answers") -> None:
     if k < 1:
         raise InputError(f"The number of {what} must be at least 1, not {k}.")
