@@ -33,7 +33,11 @@ class TrainingDisplay:
         self.bar.update(self.task, description=where, completed=progress.step, total=total)
         if progress.history and progress.history[-1] is not self.last_check:
             self.last_check = check = progress.history[-1]
-            score = "" if check.score is None else f"validation MRR {check.score:.3f}"
+            score = (
+                ""
+                if check.score is None
+                else f"validation {stage.recipe.score_name} {check.score:.3f}"
+            )
             self.bar.update(self.task, score=score)
             if self.bar.disable:
                 say(

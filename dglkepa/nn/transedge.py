@@ -11,9 +11,6 @@ from dglkepa.ops.context import context_distances
 from dglkepa.ops.launch import has_kernels
 
 
-TUNE = [2.0, 5.0]
-
-
 class MLP(nn.Module):
     """Layers of `tanh(W x + b)` on unit-length inputs.
 
@@ -122,13 +119,14 @@ class TransEdgeCP(TransEdge):
     def start_symmetric(self, relations: Tensor) -> None:
         # ψ must vanish for a true pair, and not from an entity to itself. Here w lies along r
         # just where one context is a reflection of the other, which holds both ways round.
+        # The length of r sets how far apart other pairs start; 4 validated best.
         if not len(relations) or self.options.layers > 1:
             return
         direction = unit(random_signs(self.dim))
         self.mlp.weights[0] = torch.eye(self.dim)
         self.mlp.weights[1] = random_signs(self.dim).diag()
-        self.mlp.bias[:] = TUNE[0] * direction
-        self.relation[self.with_reverses(relations)] = TUNE[1] * direction
+        self.mlp.bias[:] = direction
+        self.relation[self.with_reverses(relations)] = 4 * direction
 
 
 class TransEdgeCC(TransEdge):

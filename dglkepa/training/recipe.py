@@ -24,7 +24,9 @@ class Recipe(ModelOptions):
     readout_share: Share = 1
     """The last share of `epochs`, in which a model with a readout trains it."""
     patience: Share | None = None
-    """A stage ends when this share of its steps passes with no better validation MRR."""
+    """A stage ends when this share of its steps passes with no better validation score."""
+    select_by: Literal["mrr", "accuracy"] = "mrr"
+    """What validation measures. Accuracy needs labelled false triples."""
     validation_triples: PositiveInt = 3000
     """The most that are ranked at a check."""
     checks: PositiveInt = 10
@@ -84,6 +86,10 @@ class Recipe(ModelOptions):
         if name.lower() not in MODELS:
             raise ValueError(f"{name!r} is not one of {', '.join(MODELS)}")
         return name.lower()
+
+    @property
+    def score_name(self) -> str:
+        return "MRR" if self.select_by == "mrr" else "accuracy"
 
     def model_options(self) -> dict[str, Any]:
         return self.model_dump(include=set(ModelOptions.model_fields))

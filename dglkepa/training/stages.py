@@ -8,12 +8,14 @@ import torch
 
 from dglkepa.data.facts import Facts
 from dglkepa.data.limits import check_size
+from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn import MODELS, EdgeModel, TransE
 from dglkepa.nn.translational import Translational
 from dglkepa.structure.relations import symmetry
+from dglkepa.training.labelled import labelled_score
 from dglkepa.training.loop import Stage, Weights
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.recipe import Recipe
@@ -106,9 +108,13 @@ def _transe_within(model: EdgeModel) -> TransE:
 
 
 def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:
-    """Filtered MRR on a fixed sample of the validation triples."""
+    """Accuracy, or filtered MRR on a fixed sample of the validation triples."""
     if not len(facts.valid):
         return None
+    if recipe.select_by == "accuracy":
+        if not len(facts.false_valid):
+            raise InputError("select_by=accuracy needs false triples in the validation set.")
+        return lambda model: labelled_score(model, facts)
     sample = np.random.default_rng(0).permutation(facts.valid)[: recipe.validation_triples]
     known = known_answers(facts, "valid")
     return lambda model: metrics(rank(model, facts, sample, known)[1])["mrr"]
