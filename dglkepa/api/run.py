@@ -221,14 +221,16 @@ class Run:
             "ending": progress.ending or "stopped",
             "kept_stage": kept.stage,
             "kept_epoch": kept.epoch,
-            "valid_mrr": kept.score,
+            "valid_score": kept.score,
+            "selected_by": self.recipe.select_by,
             "refitted": self.state.final_model is not None,
         }
 
     def __repr__(self) -> str:
         about = self.summary()
         form = "diagonal " * (self.recipe.diagonal and self.recipe.model.startswith("transr"))
-        score = "" if about["valid_mrr"] is None else f", validation MRR {about['valid_mrr']:.3f}"
+        valid = about["valid_score"]
+        score = "" if valid is None else f", validation {self.recipe.score_name} {valid:.3f}"
         lines = [
             f"{form}{about['model']} {'with' if about['readout'] else 'without'} readout, "
             f"n = {about['dim']}, recipe {about['recipe']}: {about['ending']} after "

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
 from dglkepa.errors import InputError
@@ -36,12 +36,13 @@ class Calibration:
         )
         inputs = fitted._inputs(clues)
         shares = np.where(labels, 0.5 / labels.mean(), 0.5 / (1 - labels.mean()))
-        general = slice(len(GENERAL) + 1)
-        fitted.weights[:, general] = _regress(inputs[:, general], labels, shares, 0, SHARED_PENALTY)
-        shared = inputs @ fitted.weights[0]
+        general, shared = slice(len(GENERAL) + 1), np.zeros(inputs.shape[1])
+        examples = inputs[:, general], labels, shares
+        shared[general] = _regress(*examples, shared[general], SHARED_PENALTY)
+        fitted.weights[:] = shared
         for relation, rows in groups(relations):
-            examples = inputs[rows], labels[rows], shares[rows], shared[rows]
-            fitted.weights[relation] += _regress(*examples, OWN_PENALTY)
+            examples = inputs[rows], labels[rows], shares[rows]
+            fitted.weights[relation] = _regress(*examples, shared, OWN_PENALTY)
         return fitted
 
     def log_odds(self, clues: np.ndarray, relations: np.ndarray) -> np.ndarray:
@@ -71,15 +72,16 @@ def calibration_error(predicted: np.ndarray, labels: np.ndarray, bins: int = 10)
 
 
 def _regress(
-    inputs: np.ndarray,
-    labels: np.ndarray,
-    shares: np.ndarray,
-    offset: np.ndarray | float,
-    penalty: float,
+    inputs: np.ndarray, labels: np.ndarray, shares: np.ndarray, start: np.ndarray, penalty: float
 ) -> np.ndarray:
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = inputs @ weights + offset
-        value = shares @ (np.logaddexp(0, odds) - labels * odds) + penalty * weights @ weights / 2
-        return value, (shares * (expit(odds) - labels)) @ inputs + penalty * weights
+    """Weights near `start`. None goes against its clue's sense, which extreme cases would show."""
 
-    return minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B").x
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, moved = inputs @ weights, weights - start
+        value = shares @ (np.logaddexp(0, odds) - labels * odds) + penalty * moved @ moved / 2
+        return value, (shares * (expit(odds) - labels)) @ inputs + penalty * moved
+
+    senses = np.zeros(len(start))
+    senses[1 : len(GENERAL) + 1] = list(GENERAL.values())
+    bounds = Bounds(np.where(senses > 0, 0, -np.inf), np.where(senses < 0, 0, np.inf))
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x

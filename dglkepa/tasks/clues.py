@@ -14,12 +14,12 @@ from dglkepa.structure.patterns import Patterns
 from dglkepa.tasks.likeness import Likeness
 from dglkepa.tasks.positions import Positions
 
-GENERAL = (
-    *("distance", "tail surprise", "head surprise", "tail rank", "head rank"),
-    *("tail likeness", "head likeness", "tail lift", "head lift"),
-    *("pattern strength", "patterns", "clash"),
-)
-"""Clues that mean the same in every relation."""
+GENERAL = {
+    **dict.fromkeys(("distance", "tail surprise", "head surprise", "tail rank", "head rank"), -1),
+    **dict.fromkeys(("tail likeness", "head likeness", "tail lift", "head lift"), 1),
+    **{"pattern strength": 1, "patterns": 1, "clash": -1},
+}
+"""Clues that mean the same in every relation: 1 if more speaks for a triple, -1 if against."""
 PARTICULAR = (
     *("tails of the head", "heads of the tail", "first tail", "first head"),
     *("head degree", "tail degree"),

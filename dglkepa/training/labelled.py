@@ -7,11 +7,61 @@ import numpy as np
 from dglkepa.data.facts import Facts
 from dglkepa.evaluation.thresholds import Thresholds, triple_distances
 from dglkepa.nn.base import EdgeModel
+from dglkepa.sampling.queries import KnownAnswers, Queries
+
+_FEWEST_FALSE = 0.5
+"""For each true validation triple. Fewer are stray corrections, not a set made for classifying."""
+_DENSE = 6
+"""Training triples for each entity."""
+_LARGE = 2_000
+"""Entities."""
+_CATEGORY = 30
+"""An entity with this many facts in one position, such as a profession, is a category."""
+
+# A small TransE, whose limit loss makes distances comparable between queries. On a sparse graph a
+# freer model learns its few facts by heart.
+_SPARSE = {
+    "model": "transe",
+    "norm": "l2",
+    "reverse": False,
+    "bias": False,
+    "start_length": 0.01,
+    "loss": "limit",
+    "pull": 0,
+    "corrupt": "bern",
+    "frequent_share": 0,
+    "filter_negatives": True,
+    "self_negative": False,
+    "batch_size": 8192,
+    "cool_down": 0.5,
+    "patience": None,
+}
+_LINKS = {"dim": 20, "rate": 0.3, "true_limit": 0, "false_limit": 4, "false_weight": 0.03}
+_CATEGORIES = {"dim": 32, "rate": 0.1, "true_limit": 0.5, "false_limit": 1, "false_weight": 0.5}
 
 
 def labelled_settings(facts: Facts) -> dict[str, Any]:
     """The recipe fields that replace those of `fast` for the default model."""
-    return {"reverse": False, "corrupt": "bern"}
+    if not 0 < _FEWEST_FALSE * len(facts.valid) <= len(facts.false_valid):
+        return {"select_by": "mrr"}
+    triples, entities = len(facts.train), len(facts.entities)
+    if entities <= _LARGE or triples >= _DENSE * entities:
+        return {}
+    if _is_about_categories(facts):
+        rivals = {"sampling": "seen", "negatives": 2, "decay": 0.1}
+        return _SPARSE | _CATEGORIES | rivals | {"epochs": _epochs(triples, 12_000_000)}
+    return _SPARSE | _LINKS | {"negatives": 16, "epochs": _epochs(triples, 40_000_000)}
+
+
+def _epochs(triples: int, examples: int) -> int:
+    return min(400, max(10, examples // triples))
+
+
+def _is_about_categories(facts: Facts) -> bool:
+    """Whether most validation facts have a category at one end."""
+    known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
+    spans = known.spans(*Queries.both_ways(facts.valid, len(facts.relations))[:2])
+    return bool(np.median(np.diff(spans).reshape(2, -1).max(0)) >= _CATEGORY)
 
 
 def labelled_score(model: EdgeModel, facts: Facts) -> float:

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 import dglkepa
 from dglkepa import InputError, Run
-from dglkepa.data.facts import no_triples
+from dglkepa.data.facts import Facts, no_triples
+from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.evaluation.thresholds import Thresholds, best_threshold
 from dglkepa.tasks.examples import corrupt, mistakes
 from dglkepa.training.labelled import labelled_score
+from dglkepa.training.presets import make_recipe
 
 NAMES = list("abcdefgh")
 
@@ -131,3 +133,21 @@ def test_a_refitted_run_is_measured_on_the_weights_before(village):
 def test_bad_input_is_named(line, arguments, message):
     with pytest.raises(InputError, match=message):
         line.classify(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("entities", "tails", "false", "expected"),
+    [
+        (3000, 3000, 100, ("accuracy", "transe", "shared")),
+        (3000, 10, 100, ("accuracy", "transe", "seen")),
+        (300, 300, 100, ("accuracy", "transr-pa", "shared")),
+        (3000, 3000, 3, ("mrr", "transr-pa", "shared")),
+    ],
+)
+def test_labelled_data_gets_a_recipe_by_its_shape(entities, tails, false, expected):
+    triples = np.random.default_rng(0).integers([entities, 2, tails], size=(5200, 3))
+    names = Vocabulary(map(str, range(entities)), "entity"), Vocabulary("rs", "relation")
+    facts = Facts(*names, triples[200:], triples[:100], false_valid=triples[100 : 100 + false])
+    recipe = make_recipe("fast", facts, {})
+    assert (recipe.select_by, recipe.model, recipe.sampling) == expected
+    assert make_recipe("fast", facts, {"model": "transh"}).select_by == "mrr"

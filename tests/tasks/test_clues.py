@@ -19,7 +19,7 @@ def clues_of(known, triple):
     torch.manual_seed(0)
     model = TransDPA(6, 2, 4, readout=False)
     (row,) = Clues(model, facts, facts.train).of(np.array([triple]))
-    return model, dict(zip(GENERAL + PARTICULAR, row, strict=True))
+    return model, dict(zip([*GENERAL, *PARTICULAR], row, strict=True))
 
 
 @given(st.sets(triples, min_size=1, max_size=10), triples, st.booleans())
@@ -64,11 +64,11 @@ def test_calibration_finds_the_true_posterior(false_share):
     # Unit normals at -1 and 1 have the log odds 2x. In relation 1 the sides are swapped.
     random = np.random.default_rng(0)
     labels, relations = random.random(20_000) < 0.7, random.integers(2, size=20_000)
-    clues = np.zeros((20_000, len(GENERAL + PARTICULAR)))
+    clues = np.zeros((20_000, len([*GENERAL, *PARTICULAR])))
     sign = 1 - 2 * relations
-    clues[:, 0] = sign * random.normal(2.0 * labels - 1)
+    clues[:, -1] = sign * random.normal(2.0 * labels - 1)
     odds = Calibration.fit(clues, relations, labels, 2).log_odds(clues, relations)
-    exact = 1 / (1 + false_share / (1 - false_share) * np.exp(-2 * sign * clues[:, 0]))
+    exact = 1 / (1 + false_share / (1 - false_share) * np.exp(-2 * sign * clues[:, -1]))
     assert np.abs(probabilities(odds, false_share) - exact).max() < 0.03
 
 
