@@ -10,15 +10,15 @@ WIDTH, HEIGHT = 500, 260
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, WIDTH - 20, 26, HEIGHT - 44
 
 
-def draw_curves(progress: Progress, kept: Check) -> dict[str, Drawing]:
-    """Loss and validation MRR by epoch, by their titles, as far as they were measured."""
+def draw_curves(progress: Progress, kept: Check, score_name: str) -> dict[str, Drawing]:
+    """Loss and validation score by epoch, by their titles, as far as they were measured."""
     losses = [(check, check.loss) for check in progress.history]
     scores = [(check, check.score) for check in progress.history if check.score is not None]
     # Each stage counts its epochs from 0.
     starts, done = {}, 0.0
     for stage, epochs in progress.epochs.items():
         starts[stage], done = done, done + epochs
-    curves = {"Validation MRR": scores, "Loss for a step": losses}
+    curves = {f"Validation {score_name}": scores, "Loss for a step": losses}
     return {
         title: _chart(title, values, starts, kept) for title, values in curves.items() if values
     }
