@@ -1,7 +1,9 @@
 """What a link prediction run stores, and in which files."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from dglkepa import __version__
 from dglkepa.data.facts import Facts
@@ -52,11 +54,22 @@ def write_state(folder: Path, state: RunState) -> None:
 
 
 def read_state(folder: Path) -> RunState:
-    manifest = read_manifest(folder, KIND)
+    while True:
+        manifest = read_manifest(folder, KIND)
+        try:
+            return _read_state(folder, manifest)
+        except (InputError, FileNotFoundError):
+            # Training may have saved anew, and removed the files, while they were being read.
+            if read_manifest(folder, KIND) == manifest:
+                raise
+
+
+def _read_state(folder: Path, manifest: dict[str, Any]) -> RunState:
+    read = cache(partial(read_tensors, folder))
 
     def tensors(role: str) -> Weights:
         files = manifest["files"]
-        return read_tensors(folder, files[role]) if role in files else {}
+        return dict(read(files[role])) if role in files else {}
 
     try:
         facts, recipe = read_facts(folder, manifest["files"]), Recipe(**manifest["recipe"])

@@ -43,7 +43,7 @@ def read_facts(folder: Path, files: dict[str, str]) -> Facts:
     facts = Facts(
         Vocabulary(names.entities, "entity"),
         Vocabulary(names.relations, "relation"),
-        **{name: triples[name].numpy().copy() for name in TRIPLE_SETS},
+        **{name: triples[name].numpy() for name in TRIPLE_SETS},
         schema=names.types,
         display_names=names.display_names,
         notes=names.notes,

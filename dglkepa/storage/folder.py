@@ -102,9 +102,11 @@ def read_json(folder: Path, name: str) -> Any:
 
 def read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
     try:
-        return safetensors.torch.load_file(_verified(folder, name))
+        mapped = safetensors.torch.load_file(_verified(folder, name))
     except safetensors.SafetensorError:
         raise damaged(folder, f"{name} cannot be read") from None
+    # Copies are aligned as trained weights are, and so give the same sums to the last bit.
+    return {key: tensor.clone() for key, tensor in mapped.items()}
 
 
 def damaged(folder: Path, reason: str) -> InputError:

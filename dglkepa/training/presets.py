@@ -93,7 +93,7 @@ def _tuned(given: Recipe, facts: Facts, effort: int) -> dict[str, Any]:
         "self_negative": True,
         "symmetric_start": 0.5 if sparse or small else None,
         "tie": 0.001,
-        "shrink": 0.3,
+        "shrink": 0.3 if sparse else 0.01,
         "layer_rate": 0.001,
         "cool_down": 0.7,
         "patience": 0.4,

@@ -1,0 +1,68 @@
+import pytest
+
+from tests.graphs import VILLAGE
+
+METRICS = {"mrr", "mr", "hits@1", "hits@3", "hits@10"}
+
+
+def test_train_evaluate_and_predict(cli, tmp_path):
+    trained = cli(
+        "train",
+        VILLAGE,
+        "--out",
+        tmp_path,
+        "--dim",
+        16,
+        "--epochs",
+        4,
+        "--set",
+        "rate=0.2",
+        "--json",
+    ).json
+    assert (trained["epochs"], trained["dim"]) == (4, 16)
+    assert trained["train_seconds"] > 0
+    assert trained["ranked"] == cli("info", VILLAGE, "--json").json["triples"]["test"]
+
+    evaluated = cli("evaluate", tmp_path, "--json").json
+    assert evaluated["filtered"].keys() == evaluated["raw"].keys() == METRICS
+    assert evaluated.items() <= trained.items()
+    assert "married_to" in cli("evaluate", tmp_path, "--by-relation").out
+
+    query = "predict", tmp_path, "--tail", "hand", "--relation", "part_of", "--top", 3
+    found = cli(*query, "--json").json["predictions"]
+    assert [(each["relation"], each["tail"]) for each in found] == [("part_of", "hand")] * 3
+    assert [each["distance"] for each in found] == sorted(each["distance"] for each in found)
+    assert "upporting evidence" in cli(*query, "--explain").out
+
+
+def test_a_graph_too_small_to_split_trains_and_says_that_nothing_was_ranked(cli, tmp_path):
+    (tmp_path / "tiny.tsv").write_text("a\tr\tb\nb\tr\tc\n")
+    trained = cli(
+        "train", tmp_path / "tiny.tsv", "--out", tmp_path / "run", "--epochs", 3, "--json"
+    )
+    assert trained.json["ranked"] == 0
+    assert "no test triples" in cli("evaluate", tmp_path / "run").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "absent.tsv", "--out", "run"], "absent.tsv"),
+        (["train", "short.tsv", "--out", "run"], "line 2"),
+        (["train", VILLAGE, "--out", "."], "other files"),
+        (["train", VILLAGE, "--out", "short.tsv/run"], "short.tsv"),
+        (["train", VILLAGE, "--out", "run", "--model", "transz"], "transz"),
+        (["train", VILLAGE, "--out", "run", "--dim", "-1"], "dim"),
+        (["train", VILLAGE, "--out", "run", "--dim", "big"], "--dim"),
+        (["train", VILLAGE, "--out", "run", "--set", "out=x"], "'out'"),
+        (["evaluate", "run"], "no checkpoint yet"),
+        (["predict", ".", "--head", "a", "--relation", "r"], "not a run"),
+    ],
+)
+def test_bad_input_gets_one_plain_message(arguments, message, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "short.tsv").write_text("a\tr\tb\nc\tr\n")
+    outcome = cli(*arguments)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert message in outcome.err.splitlines()[-1]
+    assert not (tmp_path / "run").exists()
