@@ -1,13 +1,19 @@
 """Plain-text tables, for results that print themselves."""
 
 from collections.abc import Iterable, Sequence
+from unicodedata import category
 
 from rich.cells import cell_len
 
 
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that a name cannot steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(ascii(char)[1:-1] if _steers(char) else char for char in text)
+
+
+def _steers(char: str) -> bool:
+    is_direction_override = "\u202a" <= char <= "\u202e" or "\u2066" <= char <= "\u2069"
+    return is_direction_override or category(char) in ("Cc", "Cs", "Zl", "Zp")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

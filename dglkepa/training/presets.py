@@ -13,7 +13,7 @@ _DENSE = 6
 """Triples for each entity. The L1 norm validates better below it, and the squared L2 above."""
 _L1 = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
 _L2 = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
-_TRANSEDGE = {"start_length": 0.1, "layer_rate": 0.02, "draws": 16}
+_TRANSEDGE = {"start_length": 0.1, "layer_rate": 0.02, "decay": 0.02, "draws": 16}
 
 
 def make_recipe(name: str, facts: Facts, asked: dict[str, Any]) -> Recipe:
@@ -84,7 +84,7 @@ def _tuned(given: Recipe, facts: Facts, effort: int) -> dict[str, Any]:
         "readout": reads_out,
         "readout_share": 0.1,
         "dim": effort * (256 if cheap and not small and entities <= 200_000 else 128),
-        "epochs": effort * min(150, max(10, round(8_000_000 / triples))),
+        "epochs": effort * min(150, max(10, round((4e6 if transedge else 8e6) / triples))),
         "batch_size": min(1024, max(128, triples // 10)),
         "negatives": 768 if cheap and norm == "l2" else 256,
         "draws": 32 if norm == "l2" else 16,
@@ -100,7 +100,8 @@ def _tuned(given: Recipe, facts: Facts, effort: int) -> dict[str, Any]:
     }
     settings |= _L1 if norm == "l1" else _L2
     if transedge:
-        settings |= _TRANSEDGE | ({"pull": 0.2, "bias": False} if sparse else {})
+        settings |= _TRANSEDGE | {"self_negative": sparse or small}
+        settings |= {"pull": 0.3, "negatives": 128} if sparse else {}
     if not named and len(facts.false_valid):
         settings |= {"select_by": "accuracy"} | labelled_settings(facts)
     return settings
