@@ -1,6 +1,6 @@
 """The precision of the doubtful list, on false facts planted in a graph's training set.
 
-python benchmarks/planted.py DATA [--share 0.01] [--seed 0] [--epochs N] [--out RUN]
+python benchmarks/planted.py DATA [--share 0.01] [--seed 0] [--epochs N] [--dim N] [--out RUN]
 
 A planted fact is a training fact with one end swapped, and is in no split. For half of them the new
 end is an entity seen in that position of the relation; for the others it is any entity. The default
@@ -56,6 +56,7 @@ def main():
     parser.add_argument("--share", type=float, default=0.01)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--epochs", type=int)
+    parser.add_argument("--dim", type=int)
     parser.add_argument("--out", help="Keep the run here, or go on with the one that is.")
     options = parser.parse_args()
 
@@ -65,8 +66,8 @@ def main():
     facts = replace(
         clean, train=distinct(np.concatenate([clean.train, planted])), test=no_triples()
     )
-    settings = {"epochs": options.epochs, "out": options.out, "resume": bool(options.out)}
-    run = timed("training", lambda: dglkepa.fit(facts, **settings))
+    settings = {name: getattr(options, name) for name in ("epochs", "dim", "out")}
+    run = timed("training", lambda: dglkepa.fit(facts, resume=bool(options.out), **settings))
     print(run)
 
     lengths = [*(n for n in LENGTHS if n < len(planted)), len(planted)]

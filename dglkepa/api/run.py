@@ -167,7 +167,7 @@ class Run:
         if queries is not None:
             check_count(queries, "queries")
         only = None if relation is None else relation_id(self.facts, relation)
-        found = missing_facts(self.checker, self.answerer, k, only, queries)
+        found = missing_facts(self.answerer, self._measured_clues, k, only, queries)
         return self._explained(found, explain)
 
     def export(

@@ -29,7 +29,7 @@ class Checker:
 
     clues: Clues
     calibration: Calibration
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     """What the calibration was fitted on."""
 
     @classmethod

@@ -32,16 +32,16 @@ _MOST_LEAD = 30
 
 
 class Clues:
-    """Measures triples against the facts that `model` was trained on, in a time that does not
+    """Measures triples by `model` and against the facts `given`, in a time that does not
     grow with the number of entities. A fact is never counted as a clue to itself."""
 
-    def __init__(self, model: EdgeModel, facts: Facts, trained_on: Triples) -> None:
+    def __init__(self, model: EdgeModel, facts: Facts, given: Triples) -> None:
         self.model, self.facts = model, facts
-        self.positions = Positions(facts, trained_on)
-        self.patterns = Patterns(trained_on, len(facts.entities), len(facts.relations))
+        self.positions = Positions(facts, given)
+        self.patterns = Patterns(given, len(facts.entities), len(facts.relations))
         self._counts = self.patterns.count(range(len(facts.relations)), min_witnesses=2)
         self.likeness = Likeness(self.positions)
-        self._degrees = np.bincount(trained_on[:, ::2].ravel(), minlength=len(facts.entities))
+        self._degrees = np.bincount(given[:, ::2].ravel(), minlength=len(facts.entities))
 
     def of(self, triples: Triples) -> np.ndarray:
         """A row for each triple, with the columns `GENERAL` and then `PARTICULAR`."""

@@ -3,14 +3,19 @@
 The queries likeliest to lack an answer are put to the model, and its best answers are checked.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from dglkepa.data.facts import no_triples
+from dglkepa.data.facts import Triples, no_triples
 from dglkepa.data.triples import among, distinct
 from dglkepa.sampling.queries import Queries
 from dglkepa.structure.arrays import incidence, shuffled
 from dglkepa.tasks.answers import Predictions
+from dglkepa.tasks.calibration import Calibration
 from dglkepa.tasks.checking import Checker
+from dglkepa.tasks.clues import Clues
+from dglkepa.tasks.examples import read_examples
 from dglkepa.tasks.prediction import Answerer
 
 PAIRS = 500_000_000
@@ -19,27 +24,54 @@ QUERIES = range(1_000, 50_001)
 """The default number of queries stays within this."""
 CANDIDATES = 100_000
 """About how many answers are checked, unless the list asked for needs more."""
+ENOUGH_FOUND = 30
+"""A rehearsal that finds fewer validation facts is not learnt from."""
 _MOST_CELLS = 50_000_000
 
 
 def missing_facts(
-    checker: Checker, answerer: Answerer, k: int, relation: int | None, queries: int | None
+    answerer: Answerer,
+    measured: Clues,
+    k: int,
+    relation: int | None,
+    queries: int | None,
 ) -> Predictions:
-    """The `k` most plausible new answers to that many `queries`."""
-    facts = checker.facts
+    """The `k` most plausible new answers to that many `queries`.
+
+    Every candidate is a best answer, so what tells true from false at large hardly sorts them.
+    The search is therefore rehearsed with the `measured` model on the training facts alone, to
+    learn which candidates turn out to be validation facts.
+    """
+    facts = answerer.facts
     queries = queries or int(np.clip(PAIRS // len(facts.entities), QUERIES[0], QUERIES[-1]))
+    triples, note = _candidates(answerer, k, relation, queries)
+    triples = triples[~among(triples, np.concatenate([facts.false_valid, facts.false_test]))]
+
+    before = replace(facts, valid=no_triples(), test=no_triples())
+    tried, _ = _candidates(Answerer(measured.model, before), 0, relation, queries)
+    found = among(tried, facts.valid)
+    if min(found.sum(), (~found).sum()) >= ENOUGH_FOUND:
+        calibration = Calibration.fit(measured.of(tried), tried[:, 1], found, len(facts.relations))
+    else:
+        calibration = Checker.fit(measured, read_examples(facts, "valid")).calibration
+    clues = Clues(answerer.model, facts, facts.known())
+    return Checker(clues, calibration).extremes(triples, k, note)
+
+
+def _candidates(
+    answerer: Answerer, k: int, relation: int | None, queries: int
+) -> tuple[Triples, str]:
+    """New triples, enough for a list of `k`, and a sentence on how far the search went."""
     anchor, directed, possible = _promising(answerer, relation, queries)
-    each = max(min(10, CANDIDATES // max(1, len(anchor))), -(-2 * k // max(1, len(anchor))))
+    asked = max(1, len(anchor))
+    each = max(min(10, CANDIDATES // asked), -(-2 * k // asked), 1)
     found = [triples for _, triples, *_ in answerer.best_ids(anchor, directed, each)]
     triples = distinct(np.concatenate([no_triples(), *found]))
-    triples = triples[~among(triples, np.concatenate([facts.false_valid, facts.false_test]))]
     note = (
         f"The most plausible of {len(triples):,} new triples: up to {each:,} answers to each of "
         f"{len(anchor):,} queries, of {possible:,} possible."
     )
-    if len(anchor) == queries < possible:
-        note += " --queries asks more of them."
-    return checker.extremes(triples, k, note)
+    return triples, note + " --queries asks more of them." * (len(anchor) == queries < possible)
 
 
 def _promising(

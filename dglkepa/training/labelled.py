@@ -37,7 +37,7 @@ _SPARSE = {
     "patience": None,
 }
 _LINKS = {"dim": 20, "rate": 0.3, "true_limit": 0, "false_limit": 4, "false_weight": 0.03}
-_CATEGORIES = {"dim": 32, "rate": 0.1, "true_limit": 0.5, "false_limit": 1, "false_weight": 0.5}
+_CATEGORIES = {"dim": 64, "rate": 0.2, "true_limit": 0.8, "false_limit": 1, "false_weight": 0.5}
 
 
 def labelled_settings(facts: Facts) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def labelled_settings(facts: Facts) -> dict[str, Any]:
         return {}
     if _is_about_categories(facts):
         rivals = {"sampling": "seen", "negatives": 2, "decay": 0.1}
-        return _SPARSE | _CATEGORIES | rivals | {"epochs": _epochs(triples, 12_000_000)}
+        return _SPARSE | _CATEGORIES | rivals | {"epochs": _epochs(triples, 30_000_000)}
     return _SPARSE | _LINKS | {"negatives": 16, "epochs": _epochs(triples, 40_000_000)}
 
 

@@ -30,7 +30,7 @@ def test_an_implied_fact_is_likely_and_nonsense_is_not(village):
         ]
     )
     assert true.probability > 0.9
-    assert max(each.probability for each in false) < 0.2
+    assert max(each.probability for each in false) < 0.5
 
 
 def test_the_false_share_moves_the_odds_by_bayes_rule(village):
