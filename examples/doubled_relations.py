@@ -29,7 +29,8 @@ def named_links(pair, links):
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("folder", nargs="?", default=Path(__file__).parent.parent / "data" / "twins")
 parser.add_argument("--models", nargs="+", default=["transedge-cp", "mtranse"])
-parser.add_argument("--epochs", type=int, default=100, help="on the graphs as they are")
+parser.add_argument("--recipe", default="fast")
+parser.add_argument("--epochs", type=int, default=40, help="on the graphs as they are")
 arguments = parser.parse_args()
 
 pair, test = read_pair(arguments.folder)
@@ -42,9 +43,11 @@ for model in arguments.models:
             named_links(pair, pair.seeds),
             valid=named_links(pair, pair.valid),
             test=named_links(pair, test),
-            recipe="paper",
+            recipe=arguments.recipe,
             model=model,
             bootstrapping=False,
+            propagation=False,
+            decoding="csls",
             epochs=max(1, arguments.epochs // len(endings)),
         ).to_dict()["hits@1"]
         for endings in ([""], ["", " (twin)"])

@@ -1,6 +1,6 @@
 """Draw one relation's edge embeddings: TransE's are all parallel, and TransEdge's are not.
 
-    python examples/edge_embeddings.py [DATA] [--relation located_in] [--out edges.png]
+    python examples/edge_embeddings.py [DATA] [--relation lives_in] [--out edges.png]
 
 Each arrow starts at a head and is that edge's embedding. Needs the `report` extra.
 """
@@ -17,7 +17,7 @@ parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("data", nargs="?", default=Path(__file__).parent.parent / "data/village.tsv")
 parser.add_argument("--relation", default="lives_in")
 parser.add_argument("--edges", type=int, default=40, help="how many to draw")
-parser.add_argument("--epochs", type=int, default=100)
+parser.add_argument("--epochs", type=int, default=60)
 parser.add_argument("--out", type=Path, default="edge_embeddings.png")
 arguments = parser.parse_args()
 
@@ -27,10 +27,20 @@ graph = data[0]
 heads, tails = graph.edges(etype=arguments.relation)
 drawn = torch.randperm(len(heads), generator=torch.Generator().manual_seed(0))[: arguments.edges]
 
+# The limit loss wants true edges to end at their tails, where other losses only rank them.
+recipe = dglkepa.Recipe(
+    dim=32,
+    norm="l2",
+    loss="limit",
+    negatives=16,
+    false_weight=0.1,
+    epochs=arguments.epochs,
+    checks=1,
+)
 figure = Figure(figsize=(11, 5.5), layout="constrained")
 figure.suptitle(f"Edges of {arguments.relation}", parse_math=False)
 for axes, name in zip(figure.subplots(1, 2), ("transe", "transedge-cp"), strict=True):
-    model = dglkepa.fit(data, name, dim=32, unit_length=False, epochs=arguments.epochs).model
+    model = dglkepa.fit(data, recipe=recipe.but(model=name)).model
     with torch.no_grad():
         model.attach(graph)
         graph.apply_edges(model.edge_udf, etype=arguments.relation)
@@ -49,7 +59,7 @@ for axes, name in zip(figure.subplots(1, 2), ("transe", "transedge-cp"), strict=
     cosines = torch.cosine_similarity(edges, edges.mean(0, keepdim=True)).clamp(-1, 1)
     summary = f"{name}: {cosines.acos().rad2deg().mean():.0f}° from their mean direction"
     axes.set(title=summary, xticks=[], yticks=[])
-    axes.legend()
     print(summary)
+figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 figure.savefig(arguments.out, dpi=120)
 print(f"Wrote {arguments.out}")

@@ -7,8 +7,7 @@ import typer
 
 from dglkepa.cli.output import JsonOption, say, show
 from dglkepa.cli.reading import ColumnsOption, EncodingOption
-from dglkepa.cli.running import SetOption, ThreadsOption
-from dglkepa.errors import InputError
+from dglkepa.cli.running import SetOption, ThreadsOption, parse_settings
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -35,7 +34,7 @@ def align(
     model: Annotated[
         str | None, _option("NAME", "transedge-cp (the default), any other, mtranse or none.")
     ] = None,
-    recipe: Annotated[str, _option("NAME", "fast (the default) or paper.")] = "fast",
+    recipe: Annotated[str, _option("NAME", "fast (the default), best or paper.")] = "fast",
     dim: Annotated[int | None, _option("N", "The vectors' dimension.")] = None,
     epochs: Annotated[int | None, _option("N", "Train this many, with no early stop.")] = None,
     bootstrapping: Annotated[
@@ -73,6 +72,7 @@ def align(
     """Find which entities of two graphs are the same, from their structure and some seeds."""
     from dglkepa.api.align import align as align_graphs
     from dglkepa.tasks.alignment.files import FILES
+    from dglkepa.tasks.alignment.recipe import AlignmentRecipe
 
     named = {
         "model": model,
@@ -84,7 +84,7 @@ def align(
         "threshold": threshold,
         "seed": seed,
     }
-    asked: dict[str, Any] = _parse_settings(settings)
+    asked: dict[str, Any] = parse_settings(settings, AlignmentRecipe)
     asked |= {name: value for name, value in named.items() if value is not None}
     alignment = align_graphs(
         first,
@@ -108,16 +108,3 @@ def align(
     )
     say(f"The matches are in {out / FILES['spreadsheet']}.")
     show(alignment, as_json)
-
-
-def _parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    from dglkepa.tasks.alignment.recipe import AlignmentRecipe
-
-    settings = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, such as rounds=5. It got {assignment!r}.")
-        settings[name.strip().replace("-", "_")] = value.strip()
-    AlignmentRecipe(**settings)
-    return settings

@@ -146,11 +146,11 @@ class LinkReader:
             return np.array([[known.get(name, -1) for name in side] for side, known in sides]).T
 
         names = [table[end.name] for end in _ENDS]
-        links = ids(names)
-        if (links < 0).any() and (ids(names[::-1]) >= 0).sum() > (links >= 0).sum():
+        links, swapped = ids(names), ids(names[::-1])
+        # Where the graphs share names, one typo must not turn every link round.
+        if 2 * (links >= 0).all(axis=1).sum() < (swapped >= 0).all(axis=1).sum():
             self.notes.append(f"{table.grid.origin} has the second graph's entities first.")
-            names.reverse()
-            links = ids(names)
+            links, names = swapped, names[::-1]
         known = np.asarray((links >= 0).all(axis=1))
         if not known.any() or (strict and not known.all()):
             row, side = np.argwhere(links < 0)[0]

@@ -24,7 +24,7 @@ def recipe_loss(
     if recipe.loss == "softmax":
         extra = torch.full_like(true, torch.inf) if extra is None else extra
         offsets = false.new_zeros(false.shape[1]) if log_excess is None else log_excess
-        return softmax_loss(true + recipe.handicap, false, extra, offsets, recipe.draws)
+        return softmax_loss(true, false, extra, offsets, recipe.draws)
     if extra is not None:
         false = torch.cat([false, extra.unsqueeze(1)], 1)
     if recipe.loss == "margin":

@@ -33,8 +33,6 @@ class Recipe(ModelOptions):
     """Validations, and checkpoints, over the epochs; more if they would be 2,000 steps apart."""
 
     loss: Literal["softmax", "margin", "limit"] = "softmax"
-    handicap: NonNegativeFloat = 0
-    """Softmax: added to the true distance, as if there were e^handicap times the negatives."""
     draws: PositiveInt | None = 32
     """Softmax: about how many of a query's negatives get a gradient. None is all."""
     margin: PositiveFloat = 1

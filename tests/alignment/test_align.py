@@ -3,6 +3,7 @@ import json
 import random
 from itertools import pairwise
 
+import pandas
 import pyarrow.parquet
 import pytest
 
@@ -47,7 +48,7 @@ def test_command_names_every_unmatched_entity_of_both_graphs(cli, twins, twin_ro
     assert json.loads((tmp_path / "run" / "run.json").read_text())["format_version"] == 1
 
 
-@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("recipe", ["fast", "best"])
 def test_test_links_change_nothing(twin_rows, tmp_path, recipe):
     *given, test = twin_rows
     wrong = [(left, test[at - 1][1]) for at, (left, _) in enumerate(test[:50])]
@@ -76,7 +77,7 @@ def test_names_are_no_help_and_no_harm(twin_rows):
 def test_equal_names_do_not_break_ties():
     star = [(f"leaf{number}", "on", "hub") for number in range(15)]
     test = [(leaf, leaf) for leaf, _, _ in star]
-    found = dglkepa.align(star, star, [("hub", "hub")], test=test)
+    found = dglkepa.align(star, star, [("hub", "hub")], test=test, epochs=2)
     assert found.links() == []
     assert found.to_dict()["hits@1"] < 0.3
 
@@ -97,6 +98,17 @@ def test_a_tiny_graph_with_one_seed(settings):
     ]
     assert found.to_dict()["hits@1"] is None
     assert "too few seeds" in str(found)
+
+
+def test_heterographs_and_data_frames(twin_rows):
+    left, right, seeds, test = twin_rows
+    first, second = (dglkepa.load(rows, split=(0, 0)) for rows in (left, right))
+    frame = pandas.DataFrame(seeds, columns=["kg1", "kg2"])
+    assert hits(first, second, frame, test=test, **QUICK) > 0.97
+    seeds, test = (
+        [(first.entities.id(a), second.entities.id(b)) for a, b in links] for links in (seeds, test)
+    )
+    assert hits(first[0], second[0], seeds, test=test, **QUICK) > 0.97
 
 
 @pytest.mark.parametrize("graph", [[("a", "r", "a")], [("a", "r", "b")]])
@@ -146,6 +158,11 @@ def test_every_model_runs(twins, model):
     found = dglkepa.align(twins, model=model, epochs=1, dim=8, negatives=2)
     assert found.to_dict()["model"] == model
     assert found.to_dict()["hits@1"] > 0.9
+
+
+@pytest.mark.parametrize("model", ["transedge-cp", "mtranse"])
+def test_a_model_learns_to_match_without_propagation(twins, model):
+    assert hits(twins, model=model, propagation=False, epochs=8, dim=32) > 0.3  # chance is 0.003
 
 
 def test_names_stay_text(tmp_path):

@@ -65,6 +65,12 @@ def test_bad_seeds_are_refused_with_the_cause(with_file, text, message):
         with_file("seeds", text)
 
 
+def test_one_wrong_name_does_not_turn_the_links_round():
+    left, right = ([(n, "next", n + 1) for n in range(size)] for size in (5, 6))
+    with pytest.raises(InputError, match="row 3: The first graph has no entity '6'"):
+        read_pair(left, right, [(0, 1), (1, 2), (6, 3)])
+
+
 def test_options_mend_what_the_messages_name(with_file):
     pair = with_file("seeds", "ann\tA\nghost\tB\n007\t7\n", skip_unknown=True)
     assert named(pair, pair.seeds) == SEEDS

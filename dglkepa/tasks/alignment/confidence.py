@@ -15,6 +15,7 @@ from scipy.special import expit, logit
 from dglkepa.data.alignment_links import Links, ScoredLinks
 from dglkepa.data.grid import Mask
 from dglkepa.tasks.alignment.decoding import DECODERS, Decoding, best_rivals, sinkhorn
+from dglkepa.tasks.alignment.metrics import TIE
 from dglkepa.tasks.alignment.pool import Pool
 
 CONTESTED = 0.2
@@ -61,7 +62,7 @@ class Proposals(NamedTuple):
             np.where(is_left, picked(candidates.right, -1), picked(candidates.left, -1)),
             picked(candidates.score, 0),
             np.stack([picked(feature, 0) for feature in features], axis=1),
-            picked(decoded - np.maximum(*rivals) > 1e-5 * np.abs(decoded), False),
+            picked(decoded - np.maximum(*rivals) > TIE * np.abs(decoded), False),
         )
 
 

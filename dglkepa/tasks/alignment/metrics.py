@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from dglkepa.data.alignment_links import Links, ScoredLinks
 
-_TIE = 1e-5  # sums in another order differ by about this share
+TIE = 1e-5
+"""Scores within this share are equal: sums in another order differ by about as much."""
 
 
 def partner_ranks(pairs: ScoredLinks, links: Links) -> NDArray[np.float64]:
@@ -19,7 +20,7 @@ def partner_ranks(pairs: ScoredLinks, links: Links) -> NDArray[np.float64]:
     true = pairs[partner[pairs.left] == pairs.right]
     own = np.full(size, np.nan)
     own[true.left] = true.score
-    tied = np.isclose(pairs.score, own[pairs.left], rtol=_TIE, atol=0)
+    tied = np.isclose(pairs.score, own[pairs.left], rtol=TIE, atol=0)
     ahead = np.where(tied, 0.5, pairs.score > own[pairs.left])
     ranks = np.bincount(pairs.left, ahead, minlength=size) + 0.5
     return np.where(np.isnan(own), np.inf, ranks)[links[:, 0]]

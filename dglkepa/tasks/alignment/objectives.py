@@ -16,6 +16,8 @@ from dglkepa.tasks.alignment.shortlist import Vectors
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.store import Store
 
+_STEPS_BETWEEN_PROJECTIONS = 4
+
 
 def side_by_side(pair: GraphPair) -> Facts:
     """One graph of both. The right one's ids follow the left one's, and names are kept apart."""
@@ -55,8 +57,11 @@ class PairObjective:
         return unit(self.placed(left)).numpy(), right.numpy()
 
     def loss(self, step: int, store: Store) -> Tensor:
-        loss = self.seeded_loss(step, store)
         recipe = self.recipe
+        if recipe.reproject and step % _STEPS_BETWEEN_PROJECTIONS == 0:
+            for table in self.model.entities["embedding"], self.model.relation:
+                table.detach().div_(table.detach().norm(dim=1, keepdim=True))
+        loss = self.seeded_loss(step, store)
         since = step - recipe.bootstrap_from * self.steps_per_epoch
         if not recipe.bootstrapping or since < 0:
             return loss

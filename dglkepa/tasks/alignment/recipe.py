@@ -16,6 +16,8 @@ MTRANSE, NO_MODEL = "mtranse", "none"
 class AlignmentRecipe(Recipe):
     """A training recipe, and how matches are read out of what it learns."""
 
+    reproject: bool = False
+    """Keep the stored vectors at length 1. Left to grow, they turn less and less at each step."""
     bootstrapping: bool = True
     """Likely matches join the loss in training, and the evidence in propagation."""
     bootstrap_from: PositiveInt = 10
@@ -58,39 +60,52 @@ _PAPER: dict[str, Any] = {
     "batch_size": 2000,
     "rate": 0.01,
     "adagrad_start": 0.1,
+    "tie": 0.001,
+    "shrink": 0.01,
     "epochs": 100,
     "checks": 20,
     "patience": 0.2,
     "propagation": False,
     "decoding": "csls",
 }
-RECIPES = ("fast", "paper")
+# The authors' model, loss and negatives, on a schedule that needs far fewer epochs.
+_BEST = _PAPER | {
+    "reproject": True,
+    "start_length": 1,
+    "rate": 0.2,
+    "map_rate": 0.01,
+    "layer_rate": 0.01,
+    "cool_down": 1,
+    "epochs": 40,
+    "checks": 8,
+    "patience": None,
+    "propagation": True,
+    "decoding": "auto",
+}
 
 
 def _fast(triples: int) -> dict[str, Any]:
     """Propagation does most of the work, so training is short and its negatives are cheap."""
-    return _PAPER | {
+    epochs = min(20, max(4, 2_000_000 // max(triples, 1)))
+    return _BEST | {
         "dim": 64,
-        "own_context": True,
         "sampling": "shared",
         "negatives": 64,
         "false_weight": 0.03,
         "batch_size": min(2000, max(250, triples // 10)),
-        "epochs": min(30, max(5, 4_000_000 // max(triples, 1))),
-        "checks": 5,
-        "patience": None,
-        "propagation": True,
-        "decoding": "auto",
+        "epochs": epochs,
+        "checks": 4,
+        "bootstrap_from": epochs // 2,
+        "refresh_epochs": 3,
     }
 
 
 def alignment_recipe(name: str, triples: int, asked: Mapping[str, Any]) -> AlignmentRecipe:
     """The recipe `name` for graphs with this many triples in all, with the settings `asked` for."""
-    if name not in RECIPES:
-        raise InputError(
-            f"There is no recipe {name!r} for alignment. Choose {' or '.join(RECIPES)}."
-        )
-    settings = (_PAPER if name == "paper" else _fast(triples)) | {"name": name}
+    recipes = {"fast": _fast(triples), "best": _BEST, "paper": _PAPER}
+    if name not in recipes:
+        raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(recipes)}.")
+    settings = recipes[name] | {"name": name}
     given = {key: value for key, value in asked.items() if value is not None}
     if "epochs" in given:
         settings["patience"] = None
