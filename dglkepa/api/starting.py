@@ -7,6 +7,7 @@ import numpy as np
 from dglkepa.api.run import Run
 from dglkepa.api.saving import RunState
 from dglkepa.data.facts import Facts
+from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.loop import Checkpoint, Trainer
@@ -103,4 +104,4 @@ def _same_triples(saved: Facts, facts: Facts) -> bool:
         return False
     if np.array_equal(saved.train, facts.train):
         return np.array_equal(saved.known(), facts.known())
-    return np.array_equal(*(np.unique(each.known(), axis=0) for each in (saved, facts)))
+    return np.array_equal(distinct(saved.known()), distinct(facts.known()))

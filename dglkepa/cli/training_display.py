@@ -40,9 +40,8 @@ class TrainingDisplay:
             )
             self.bar.update(self.task, score=score)
             if self.bar.disable:
-                say(
-                    f"{check.stage}, epoch {check.epoch:.4g}: loss {check.loss:.4g}  {score}".rstrip()
-                )
+                place = f"{check.stage}, epoch {check.epoch:.4g}"
+                say(f"{place}: loss {check.loss:.4g}  {score}".rstrip())
         return self.interrupted
 
     def interrupt(self, *_: object) -> None:

@@ -10,8 +10,12 @@ MAX_NAME_BYTES = 64 * 1024
 _MEMORY_PER_BYTE = 8
 
 
+def memory_bytes() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def max_text_bytes() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY_PER_BYTE
+    return memory_bytes() // _MEMORY_PER_BYTE
 
 
 def check_size(size: int, origin: str) -> None:

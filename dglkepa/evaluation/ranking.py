@@ -63,7 +63,7 @@ def _distances(
 
 
 def rank(model: EdgeModel, facts: Facts, triples: Triples, known: KnownAnswers) -> np.ndarray:
-    """Ranks indexed by [raw, filtered], [tail, head] and triple. Each distinct query is run once."""
+    """Ranks indexed by [raw, filtered], [tail, head] and triple. A distinct query is run once."""
     queries = Queries.both_ways(triples, model.num_relations)
     keys = known.key(queries.anchor, queries.relation)
     order = np.argsort(keys, kind="stable")

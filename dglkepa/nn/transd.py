@@ -9,7 +9,7 @@ from dglkepa.nn.transx import TransX
 
 
 class TransD(TransX):
-    """The map is `e + (p·e) w`, with a `projection` p for each entity and a `w` for each relation."""
+    """The map is `e + (p·e) w`, with a `projection` p of each entity and a `w` of each relation."""
 
     def entity_fields(self) -> dict[str, EntityField]:
         xavier_length = (2 * self.dim / (self.num_entities + self.dim)) ** 0.5

@@ -9,7 +9,7 @@ from dglkepa.ops import matmul
 
 
 class TransR(TransX):
-    """The map is `M e`, with a full or `diagonal` matrix for each relation, at first the identity."""
+    """The map is `M e`, with each relation's full or `diagonal` matrix, at first the identity."""
 
     def build(self) -> None:
         self.build_maps(self._with_diagonals(torch.ones_like(self.relation)))

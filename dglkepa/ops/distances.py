@@ -118,7 +118,7 @@ def _forward(
 ) -> None:
     count, last = len(queries), rows.shape[1] - 1
     for block in prange(-(-count // QUERY_BLOCK)):
-        top = np.int64(block) * QUERY_BLOCK
+        top = int(np.int64(block)) * QUERY_BLOCK
         # A block of candidates stays in the cache while a block of queries passes it.
         for first in range(0, last + 1, CANDIDATE_BLOCK):
             for b in range(top, min(top + QUERY_BLOCK, count)):

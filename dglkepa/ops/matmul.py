@@ -74,7 +74,7 @@ def _multiply(
                 panels[panel, k, j] = right[column, k] if right_transposed else right[k, column]
 
     for block in prange(-(-rows // _BLOCK_ROWS)):
-        top = np.int64(block) * _BLOCK_ROWS
+        top = int(np.int64(block)) * _BLOCK_ROWS
         height = min(_BLOCK_ROWS, rows - top)
         packed = np.empty((depth, _BLOCK_ROWS), np.float32)
         for k in range(depth):

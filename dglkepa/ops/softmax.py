@@ -87,7 +87,7 @@ def _softmax(
             to_true[b], to_extra[b] = (mass + rival) / whole, -rival / whole
 
             # Systematic sampling: small weights add up until they make one quantum.
-            quantum = np.float32(max(grain * mass, 1e-12))
+            quantum = np.float32(np.maximum(grain * mass, 1e-12))
             gathered = quantum * np.float32((b + 1) * 0.618034 % 1)
             for k in range(width):
                 to_false[b, k] = 0

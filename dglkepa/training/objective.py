@@ -94,7 +94,7 @@ class LinkObjective:
             return loss, false.detach()
 
         if isinstance(model, Translational) and model.reads_out and negatives.choice is None:
-            # The readout is dear for each pair, so it sees only the rivals that are hard without it.
+            # The readout is dear for each pair, so it sees only the rivals hardest without it.
             with model.without_readout():
                 loss, ranked = contrast(None)
             hardest = ranked.topk(min(recipe.hardest, ranked.shape[1]), largest=False).indices

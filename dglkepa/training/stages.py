@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.data.limits import check_size
+from dglkepa.data.limits import memory_bytes
 from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
@@ -28,7 +29,12 @@ def start_model(facts: Facts, recipe: Recipe) -> EdgeModel:
     with torch.device("meta"):
         floats = sum(weight.numel() for weight in _new_model(facts, recipe).parameters())
     # The weights, the best so far, and as much again while saving or in gradients.
-    check_size(3 * 4 * floats, f"Training {recipe.model} at dimension {recipe.dim:,} on this graph")
+    needed, memory = 3 * 4 * floats, memory_bytes()
+    if needed > memory:
+        raise InputError(
+            f"Training {recipe.model} at dimension {recipe.dim:,} on this graph needs "
+            f"{needed / 1e9:,.1f} GB, and this machine has {memory / 1e9:.1f}. Lower --dim."
+        )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
         model = _new_model(facts, recipe)
@@ -57,7 +63,7 @@ def _new_model(facts: Facts, recipe: Recipe) -> EdgeModel:
 def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
     """The warm start, training without the readout and training with it, as far as they apply."""
     validate = _validation(facts, recipe)
-    stages = []
+    stages: list[Stage] = []
 
     def add(
         name: str,
@@ -73,7 +79,7 @@ def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
         with context():
             objective = LinkObjective(trained, facts, settings)
         steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
-        score = validate and (lambda: validate(trained))
+        score = partial(validate, trained) if validate else None
         stages.append(Stage(name, trained, objective, settings, steps, score, context))
 
     if recipe.warm_start:

@@ -74,7 +74,7 @@ def test_position_aware_models_fit_a_symmetric_relation_and_transe_cannot(name):
 
 def test_a_named_pa_model_keeps_its_readout_and_says_so(village):
     run = dglkepa.fit(village, "transd-pa", dim=16, epochs=10)
-    assert [stage for stage in run.progress.epochs] == [PLAIN, READOUT]
+    assert list(run.progress.epochs) == [PLAIN, READOUT]
     assert run.summary()["kept_stage"] == READOUT
     assert not dglkepa.fit(village, "transd-pa", dim=16, epochs=1, readout=False).model.reads_out
 

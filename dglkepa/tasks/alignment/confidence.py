@@ -93,8 +93,8 @@ def calibrate(usual: Proposals, hidden: Proposals, valid: Links, pool: Pool) -> 
     """Fit on the proposals for `pool`, and on those for `without_partners(pool, valid)`."""
     rows = np.r_[valid[:, 0], len(pool.left) + valid[:, 1]]
     single = rows[np.concatenate(without_partners(pool, valid))[rows]]
-    cases = Proposals(
-        *(np.concatenate([a[rows], b[single]]) for a, b in zip(usual, hidden, strict=True))
+    cases = Proposals._make(
+        np.concatenate([a[rows], b[single]]) for a, b in zip(usual, hidden, strict=True)
     )
     is_single = np.arange(len(cases.partner)) >= len(rows)
     is_right = cases.partner == np.r_[valid[:, 1], valid[:, 0], np.full(len(single), -2)]

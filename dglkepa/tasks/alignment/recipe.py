@@ -105,7 +105,7 @@ def alignment_recipe(name: str, triples: int, asked: Mapping[str, Any]) -> Align
     recipes = {"fast": _fast(triples), "best": _BEST, "paper": _PAPER}
     if name not in recipes:
         raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(recipes)}.")
-    settings = recipes[name] | {"name": name}
+    settings: dict[str, Any] = recipes[name] | {"name": name}
     given = {key: value for key, value in asked.items() if value is not None}
     if "epochs" in given:
         settings["patience"] = None

@@ -130,4 +130,4 @@ class Alignment:
                 best = names[1 - side][partner] if partner >= 0 else None
                 verdict, match = ("match", best) if accepted[row] else ("no match", None)
                 confidence = float(matching.confidence[row])
-                yield Match(side + 1, names[side][entity], verdict, match, confidence, best)
+                yield Match(side + 1, names[side][int(entity)], verdict, match, confidence, best)
