@@ -1,6 +1,6 @@
 """Kills `dglkepa train` at random moments, half of them during a save, and checks what is left.
 
-    python benchmarks/kills.py
+python benchmarks/kills.py
 """
 
 import argparse
@@ -23,7 +23,9 @@ def start(folder: Path) -> subprocess.Popen:
     """A training process, once it has made its folder."""
     options = [f"--set={name}={value}" for name, value in SETTINGS.items() if name != "threads"]
     command = [sys.executable, "-m", "dglkepa", "train", VILLAGE, "--out", folder, "--threads=1"]
-    process = subprocess.Popen(command + options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command + options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while not folder.exists() and process.poll() is None:
         time.sleep(0.001)
     return process

@@ -12,6 +12,8 @@ _HOMES = {
     "Run": "dglkepa.api.run",
     "align": "dglkepa.api.align",
     "analyze_structures": "dglkepa.structure",
+    "dgl": "dglkepa._dgl",
+    "evaluate": "dglkepa.api.evaluate",
     "fit": "dglkepa.api.fit",
     "load": "dglkepa.data.dataset",
 }

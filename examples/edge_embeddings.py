@@ -2,7 +2,7 @@
 
     python examples/edge_embeddings.py [DATA] [--relation lives_in] [--out edges.png]
 
-Each arrow starts at a head and is that edge's embedding. Needs the `report` extra.
+Each arrow starts at a head and is that edge's embedding. Needs the `examples` extra.
 """
 
 import argparse

@@ -9,16 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from dglkepa._dgl import dgl
+from dglkepa.api.inductive import apply_to
 from dglkepa.api.saving import KIND, RunState, read_state, write_state
 from dglkepa.data.facts import Facts
+from dglkepa.data.features import read_features
+from dglkepa.data.graph import to_heterograph
 from dglkepa.data.options import ReadOptions
+from dglkepa.data.sources import read_facts
 from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import evaluate
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.registry import model_class
+from dglkepa.nn.translational import Translational
 from dglkepa.storage.folder import check_target
 from dglkepa.structure.evidence import Evidence
+from dglkepa.tasks.annotation import annotate
 from dglkepa.tasks.answers import Predictions, with_evidence
 from dglkepa.tasks.calibration import check_false_share
 from dglkepa.tasks.checking import Checker
@@ -44,10 +52,10 @@ class Run:
         """Where it was last saved or loaded."""
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Run":
-        """Open a run folder. No code in it is run."""
+    def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> "Run":
+        """Open a run folder. No code in it is run: for a model of your own, pass its class."""
         folder = Path(path).expanduser()
-        return cls(read_state(folder), folder.resolve())
+        return cls(read_state(folder, model and model_class(model)), folder.resolve())
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write a run folder, atomically. Another run there is replaced only with `overwrite`."""
@@ -181,6 +189,24 @@ class Run:
         folder, as "parquet", "numpy" or "tsv". A path with such a file's ending takes one part."""
         return export(self.model, self.facts, path, format, parts, overwrite)
 
+    def annotate(self, graph: dgl.DGLGraph | None = None, prefix: str = "") -> dgl.DGLGraph:
+        """Write the entity fields into `ndata`, and each edge's `edge_embedding`, `residual` and
+        `distance` into `edata`, after `prefix`. It returns the graph, by default the run's own."""
+        graph = to_heterograph(self.facts) if graph is None else graph
+        annotate(self.model, self.facts, graph, prefix)
+        return graph
+
+    def apply_to(self, data: Any, features: Any) -> "Run":
+        """This run on another graph with the same relations, with no training. Its encoder gives
+        every entity a vector from its `features` and neighbours, so the entities may be new."""
+        if not self.recipe.feature_width:
+            raise InputError(
+                "Only a run that was fitted with `features` can score new entities. Otherwise "
+                "train on the new graph, with `init_from`."
+            )
+        facts = read_facts(data)
+        return Run(apply_to(self.state, facts, read_features(features, data, facts)))
+
     @cached_property
     def answerer(self) -> Answerer:
         return Answerer(self.model, self.facts)
@@ -215,6 +241,7 @@ class Run:
             "model": self.recipe.model,
             "recipe": self.recipe.name,
             "dim": self.recipe.dim,
+            "encoder": self.recipe.encoder,
             "readout": getattr(self.model, "reads_out", False),
             "epochs": int(epochs) if round(epochs, 6).is_integer() else round(epochs, 3),
             "train_seconds": progress.train_seconds,
@@ -231,12 +258,15 @@ class Run:
         form = "diagonal " * (self.recipe.diagonal and self.recipe.model.startswith("transr"))
         valid = about["valid_score"]
         score = "" if valid is None else f", validation {self.recipe.score_name} {valid:.3f}"
+        form += self.recipe.model
+        if isinstance(self.model, Translational):
+            form += f" {'with' if about['readout'] else 'without'} readout"
         lines = [
-            f"{form}{about['model']} {'with' if about['readout'] else 'without'} readout, "
+            f"{form}{', on an R-GCN' * bool(about['encoder'])}, "
             f"n = {about['dim']}, recipe {about['recipe']}: {about['ending']} after "
             f"{about['epochs']:g} epochs and {about['train_seconds']:.1f} s of steps.",
             f"Kept epoch {about['kept_epoch']:.4g} of the stage '{about['kept_stage']}'{score}.",
         ]
         if about["refitted"]:
-            lines.append("Then fitted on all facts. Metrics are those of the weights before that.")
+            lines.append("It answers from all facts. Metrics are those without the held-out ones.")
         return "\n".join(lines)

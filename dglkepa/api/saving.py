@@ -5,15 +5,19 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dglkepa import __version__
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
+from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.registry import CUSTOM, model_name
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import commit, damaged, read_manifest, read_tensors, write_tensors
+from dglkepa.training.building import ModelClass, model_with
 from dglkepa.training.loop import Check, Checkpoint, Progress, Weights
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.stages import model_with
 
 KIND = "link prediction"
 
@@ -44,48 +48,71 @@ def write_state(folder: Path, state: RunState) -> None:
         role: write_tensors(folder, "weights", each) for role, each in weights.items() if each
     }
     files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
-    details = {
+    details: dict[str, Any] = {
         "dglkepa_version": __version__,
         "recipe": state.recipe.model_dump(),
         "kept": state.kept.model_dump(),
         "progress": checkpoint.progress.model_dump(),
     }
+    if state.recipe.model.startswith(CUSTOM):
+        details["sample_distances"] = _sample_distances(state).tolist()
     commit(folder, KIND, files, details)
 
 
-def read_state(folder: Path) -> RunState:
+def _sample_distances(state: RunState) -> np.ndarray:
+    """Those of a few facts. They tell whether a user's class still has the run's formula."""
+    train = state.facts.train
+    return np.nan_to_num(triple_distances(state.model, train[:: -(-len(train) // 16)]))
+
+
+def read_state(folder: Path, kind: ModelClass = None) -> RunState:
     while True:
         manifest = read_manifest(folder, KIND)
         try:
-            return _read_state(folder, manifest)
+            return _read_state(folder, manifest, kind)
         except (InputError, FileNotFoundError):
             # Training may have saved anew, and removed the files, while they were being read.
             if read_manifest(folder, KIND) == manifest:
                 raise
 
 
-def _read_state(folder: Path, manifest: dict[str, Any]) -> RunState:
+def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> RunState:
     read = cache(partial(read_tensors, folder))
 
     def tensors(role: str) -> Weights:
         files = manifest["files"]
         return dict(read(files[role])) if role in files else {}
 
+    is_custom = False
     try:
         facts, recipe = read_facts(folder, manifest["files"]), Recipe(**manifest["recipe"])
-        final = tensors("final_weights")
-        return RunState(
+        is_custom, final = recipe.model.startswith(CUSTOM), tensors("final_weights")
+        if kind is not None and not is_custom and model_name(kind) != recipe.model:
+            raise InputError(f"The run in {folder} is of {recipe.model}, not of {kind.__name__}.")
+        state = RunState(
             facts,
             recipe,
-            model_with(tensors("weights"), facts, recipe),
+            model_with(tensors("weights"), facts, recipe, kind),
             Check.model_validate(manifest["kept"]),
             Checkpoint(
                 Progress.model_validate(manifest["progress"]),
                 *map(tensors, ("checkpoint_weights", "checkpoint_best", "checkpoint_state")),
             ),
-            model_with(final, facts, recipe) if final else None,
+            model_with(final, facts, recipe, kind) if final else None,
         )
+        if is_custom and not np.allclose(
+            _sample_distances(state), manifest["sample_distances"], rtol=1e-3, atol=1e-3
+        ):
+            raise _another_class(folder, recipe, "it gives other distances")
+        return state
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RuntimeError):
+    except (ValueError, LookupError, TypeError, RuntimeError) as error:
+        if is_custom:
+            raise _another_class(folder, recipe, "the saved weights do not fit it") from error
         raise damaged(folder, "its settings, names and weights do not fit together") from None
+
+
+def _another_class(folder: Path, recipe: Recipe, reason: str) -> InputError:
+    name = recipe.model.removeprefix(CUSTOM)
+    return InputError(f"This class is not the {name} that {folder} was trained with: {reason}.")

@@ -1,19 +1,37 @@
 """The three ways in which training starts: afresh, from a checkpoint, and from another run."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from dglkepa.api.run import Run
 from dglkepa.api.saving import RunState
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
+from dglkepa.nn.encoder import features_of
+from dglkepa.training.building import ModelClass, start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.loop import Checkpoint, Trainer
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.stages import plan_stages, start_model
+from dglkepa.training.stages import plan_stages
+
+_ENCODER = ("encoder", "encoder_layers", "feature_width")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user gave `fit`."""
+
+    facts: Facts
+    recipe: str | Recipe | None
+    asked: dict[str, Any]
+    kind: ModelClass
+    features: Tensor | None
 
 
 class Start(NamedTuple):
@@ -24,27 +42,30 @@ class Start(NamedTuple):
     """Set if there is nothing left to train."""
 
 
-def _start(facts: Facts, recipe: Recipe, checkpoint: Checkpoint | None = None) -> Start:
-    model = start_model(facts, recipe)
+def _start(
+    request: Request, facts: Facts, recipe: Recipe, checkpoint: Checkpoint | None = None
+) -> Start:
+    if recipe.feature_width and request.features is None and checkpoint is None:
+        raise InputError("This recipe's encoder reads node features. Pass them as `features`.")
+    model = start_model(facts, recipe, request.kind, request.features)
     return Start(facts, recipe, Trainer(model, plan_stages(model, facts, recipe), checkpoint))
 
 
-def fresh_start(facts: Facts, recipe: str | Recipe | None, asked: dict[str, Any]) -> Start:
+def fresh_start(request: Request) -> Start:
+    facts, recipe, asked = request.facts, request.recipe, request.asked
     if isinstance(recipe, Recipe):
-        return _start(facts, recipe.but(**asked))
-    return _start(facts, make_recipe(recipe or "fast", facts, asked))
+        return _start(request, facts, recipe.but(**asked))
+    return _start(request, facts, make_recipe(recipe or "fast", facts, asked, request.kind))
 
 
-def resumed_start(
-    run: Run, facts: Facts, recipe: str | Recipe | None, asked: dict[str, Any]
-) -> Start:
+def resumed_start(run: Run, request: Request) -> Start:
     """The saved settings hold. Only `epochs` may change, upward."""
-    if not _same_triples(run.facts, facts):
+    if not (_same_triples(run.facts, request.facts) and _same_features(run, request.features)):
         raise InputError(
             f"The run in {run.folder} was trained on other data, or another split of it. To start "
             "from its vectors, use --init-from and a new folder."
         )
-    wanted = _with_recipe(run.recipe, recipe, asked)
+    wanted = _with_recipe(run.recipe, request.recipe, request.asked)
     more_epochs = wanted.epochs > run.recipe.epochs
     _refuse_changes(
         run.recipe,
@@ -57,29 +78,28 @@ def resumed_start(
         raise InputError(f"The run in {run.folder} diverged. Train anew with a lower `rate`.")
     if more_epochs:
         progress.ending = None
-    start = _start(run.facts, wanted, run.state.checkpoint)
+    start = _start(request, run.facts, wanted, run.state.checkpoint)
     return start._replace(finished=run.state if progress.ending else None)
 
 
-def start_from(
-    earlier: Run, facts: Facts, recipe: str | Recipe | None, asked: dict[str, Any]
-) -> Start:
+def start_from(earlier: Run, request: Request) -> Start:
     """The model stays the earlier run's, and so does the recipe unless another is named."""
-    facts = keep_earlier_split(earlier.facts, facts)
-    shape = {"model": earlier.recipe.model, **earlier.recipe.model_options()}
+    facts, recipe = keep_earlier_split(earlier.facts, request.facts), request.recipe
+    shape = earlier.recipe.model_options() | earlier.recipe.model_dump(include={"model", *_ENCODER})
+    kind = type(earlier.model)
     if isinstance(recipe, str):
-        recipe = make_recipe(recipe, facts, shape)
-    wanted = (recipe or earlier.recipe).but(**{"warm_start": 0} | asked)
+        recipe = make_recipe(recipe, facts, shape, kind)
+    wanted = (recipe or earlier.recipe).but(**{"warm_start": 0} | request.asked)
     _refuse_changes(earlier.recipe, wanted, set(shape), "--init-from")
-    start = _start(facts, wanted)
+    start = _start(Request(facts, None, {}, kind, request.features), facts, wanted)
     state = earlier.state.checkpoint.state
+    weights = earlier.measured_model.state_dict()
+    if wanted.feature_width:
+        del weights["entity_encoder.inputs"]
     # With Adagrad's sums, the first steps are as small as the last ones were.
     squares = {name.removeprefix("squares:"): sums for name, sums in state.items()}
-    for old, new in [
-        (earlier.measured_model.state_dict(), start.trainer.model.state_dict()),
-        (squares, start.trainer.store.squares),
-    ]:
-        carry_over(old, earlier.facts, new, facts, wanted.reverse)
+    carry_over(weights, earlier.facts, start.trainer.model.state_dict(), facts, wanted.reverse)
+    carry_over(squares, earlier.facts, start.trainer.store.squares, facts, wanted.reverse)
     return start
 
 
@@ -96,6 +116,11 @@ def _refuse_changes(saved: Recipe, wanted: Recipe, fixed: set[str], option: str)
                 f"{option} cannot change {'the recipe' if name == 'name' else name} from "
                 f"{getattr(saved, name)!r} to {getattr(wanted, name)!r}."
             )
+
+
+def _same_features(run: Run, features: Tensor | None) -> bool:
+    saved = features_of(run.model)
+    return features is None or (saved is not None and torch.equal(saved, features))
 
 
 def _same_triples(saved: Facts, facts: Facts) -> bool:

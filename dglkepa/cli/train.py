@@ -18,7 +18,10 @@ from dglkepa.cli.reading import (
 from dglkepa.cli.running import SetOption, ThreadsOption, parse_settings
 from dglkepa.errors import InputError
 
-_MODELS = "transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp."
+_MODELS = (
+    "transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp; "
+    "distmult, complex, hole, kg2e, conve or rotate."
+)
 
 
 def train(
@@ -34,6 +37,13 @@ def train(
     ] = None,
     readout: Annotated[
         bool | None, typer.Option(help="The attention readout. A -pa model has it if named.")
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="rgcn: a GNN under the model.")
+    ] = None,
+    features: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Node features for the encoder: Parquet or .npz."),
     ] = None,
     settings: SetOption = None,
     max_seconds: Annotated[
@@ -77,12 +87,14 @@ def train(
 
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
     asked: dict[str, Any] = parse_settings(settings, Recipe)
+    named["encoder"] = encoder
     asked |= {name: value for name, value in named.items() if value is not None}
     with using_threads(threads):
         with training_display() as display:
             run = fit(
                 facts,
                 recipe=recipe,
+                features=features,
                 out=out,
                 overwrite=overwrite,
                 resume=resume,

@@ -25,6 +25,8 @@ MASKS = {
     "valid": ("val_mask", "valid_mask", "valid_edge_mask"),
     "test": ("test_mask", "test_edge_mask"),
 }
+RELATION_KEYS = ("etype", dgl.ETYPE)
+"""The edge features in which a flat graph keeps its relation ids."""
 
 # The attribute under which names travel with a graph made here, and with its copies.
 _FACTS = "dglkepa_facts"
@@ -75,8 +77,8 @@ def edge_triples(graph: dgl.DGLHeteroGraph) -> Triples:
         tails += schema.entity_range(etype[2]).start
         parts.append(np.stack([heads, np.full_like(heads, relation), tails], axis=1))
     triples = np.concatenate(parts)
-    if (types := _flat_edge_types(graph)) is not None:
-        triples[:, 1] = np.unique(types, return_inverse=True)[1]
+    if (types := flat_edge_types(graph)) is not None:
+        triples[:, 1] = np.unique(_array(types), return_inverse=True)[1]
     return triples
 
 
@@ -102,6 +104,14 @@ def from_heterograph(graph: dgl.DGLHeteroGraph, options: ReadOptions | None = No
     return settle(raw, no_triples(), options or ReadOptions())
 
 
+def entity_names(graph: dgl.DGLHeteroGraph) -> Vocabulary | None:
+    """The names of a graph that `load` made, by node id. Other graphs have none."""
+    made_from: Facts | None = getattr(graph, _FACTS, None)
+    if made_from is None or schema_of(made_from).node_counts != _graph_schema(graph).node_counts:
+        return None
+    return made_from.entities
+
+
 def _array(tensor: Any) -> np.ndarray:
     return tensor.detach().cpu().numpy()
 
@@ -111,12 +121,12 @@ def _graph_schema(graph: dgl.DGLHeteroGraph) -> Schema:
     return Schema(counts, list(graph.canonical_etypes))
 
 
-def _flat_edge_types(graph: dgl.DGLHeteroGraph) -> np.ndarray | None:
+def flat_edge_types(graph: dgl.DGLHeteroGraph) -> torch.Tensor | None:
     """Each edge's relation in a graph that keeps them as a feature, as DGL's own datasets do."""
     if len(graph.canonical_etypes) == 1:
-        for key in ("etype", dgl.ETYPE):
+        for key in RELATION_KEYS:
             if key in graph.edata:
-                return _array(graph.edata[key]).reshape(-1).astype(str)
+                return graph.edata[key].reshape(-1)
     return None
 
 
@@ -129,9 +139,10 @@ def _numbered(graph: dgl.DGLHeteroGraph, schema: Schema) -> Facts:
         for node_type, count in schema.node_counts.items()
         for node in range(count)
     )
-    if (types := _flat_edge_types(graph)) is not None:
+    if (types := flat_edge_types(graph)) is not None:
         source, _, target = schema.edge_types[0]
-        schema = replace(schema, edge_types=[(source, str(n), target) for n in np.unique(types)])
+        numbers = np.unique(_array(types))
+        schema = replace(schema, edge_types=[(source, str(n), target) for n in numbers])
     uses = Counter(etype[1] for etype in schema.edge_types)
     relations = (
         etype[1] if uses[etype[1]] == 1 else ":".join(etype) for etype in schema.edge_types

@@ -1,6 +1,7 @@
 """What every model is: entity fields, relation vectors and one edge function."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
+from dglkepa.data.graph import RELATION_KEYS, flat_edge_types
 from dglkepa.errors import InputError
 from dglkepa.nn.options import ModelOptions
 from dglkepa.ops.norms import squared_norm
@@ -15,7 +17,9 @@ from dglkepa.ops.norms import squared_norm
 Fields = Mapping[str, Tensor]
 """Entity vectors by field name, a row for each entity."""
 
-_FLOATS_AT_ONCE = 2**20
+EdgeType = tuple[str, str, str]
+
+_FLOATS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class EntityField:
     """One vector that each entity has."""
 
     width: int
-    start_length: float
+    start_length: float = 1.0
     """About how long it starts; 0 for zeros."""
     shrinks: bool = False
     """Whether training pulls it toward zero after each step."""
@@ -46,12 +50,24 @@ def random_signs(*shape: int) -> Tensor:
     return torch.randint(2, shape) * 2.0 - 1
 
 
+def relation_names_of(graph: dgl.DGLGraph) -> list[str]:
+    """A name for each edge type, or for each relation id of a flat graph."""
+    if (types := flat_edge_types(graph)) is not None:
+        return [str(number) for number in range(int(types.max()) + 1)]
+    return [":".join(edge_type) for edge_type in graph.canonical_etypes]
+
+
 class EdgeModel(nn.Module):
     """A model of triples. A subclass writes `edge_udf`; everything else has a general form here.
 
     `options` are those of `ModelOptions`. With `reverse`, the reverse of relation `r` has the id
     `r + num_relations`.
     """
+
+    def __init_subclass__(cls) -> None:
+        # An inherited fast path would compute the parent's formula.
+        if "edge_udf" in vars(cls) and "fast_distances" not in vars(cls):
+            cls.fast_distances = EdgeModel.fast_distances  # type: ignore[method-assign]
 
     def __init__(self, num_entities: int, num_relations: int, dim: int = 100, **options: Any):
         super().__init__()
@@ -66,6 +82,8 @@ class EdgeModel(nn.Module):
                 for name, field in self.entity_fields().items()
             }
         )
+        if "embedding" not in self.entities:
+            raise InputError(f"{type(self).__name__} needs an entity field named 'embedding'.")
         rows = num_relations * (2 if self.options.reverse else 1)
         self.relation = random_rows(rows, dim, self.options.start_length)
         self.build()
@@ -73,7 +91,12 @@ class EdgeModel(nn.Module):
     @classmethod
     def for_graph(cls, graph: dgl.DGLGraph, dim: int = 100, **options: Any) -> Self:
         """A model with a row for each node of `graph`, and a relation for each edge type."""
-        return cls(graph.num_nodes(), len(graph.canonical_etypes), dim, **options)
+        return cls(graph.num_nodes(), len(relation_names_of(graph)), dim, **options)
+
+    @classmethod
+    def has_fast_path(cls) -> bool:
+        """Whether `distances` has a quicker way than the edge function on each pair."""
+        return cls.fast_distances is not EdgeModel.fast_distances
 
     def entity_fields(self) -> dict[str, EntityField]:
         """The fields that `edge_udf` reads from `edges.src` and `edges.dst`."""
@@ -89,17 +112,29 @@ class EdgeModel(nn.Module):
     def relation_ids(self, edges: dgl.udf.EdgeBatch) -> Tensor:
         """Each edge's relation: from its edge type, or from `dgl.ETYPE` on a flat graph."""
         edge_type = edges.canonical_etype
-        for name in (":".join(edge_type), edge_type[1]) if edge_type else ():
-            if name in self.relation_names:
-                return self.relation.new_full(
-                    (edges.batch_size(),), self.relation_names[name], dtype=torch.int64
-                )
-        if dgl.ETYPE in edges.data:
-            return edges.data[dgl.ETYPE].long()
-        raise InputError(
-            f"The model knows no relation {edge_type[1]!r}. Call attach(graph) first, or give the "
-            "edges relation ids in edata[dgl.ETYPE]."
-        )
+        if edge_type is None or self._find_relation(edge_type) is None:
+            for key in RELATION_KEYS:
+                if key in edges.data:
+                    return edges.data[key].reshape(-1).long()
+        number = self.relation_id(edge_type)
+        return self.relation.new_full((edges.batch_size(),), number, dtype=torch.int64)
+
+    def relation_vectors(self, edges: dgl.udf.EdgeBatch) -> Tensor:
+        """Each edge's row of `relation`."""
+        return take(self.relation, self.relation_ids(edges))
+
+    def relation_id(self, edge_type: EdgeType) -> int:
+        """The id of the relation that a canonical edge type stands for."""
+        if (number := self._find_relation(edge_type)) is None:
+            raise InputError(
+                f"The model knows no relation {edge_type[1]!r}. Call attach(graph) first, or give "
+                "the edges relation ids in edata[dgl.ETYPE]."
+            )
+        return number
+
+    def _find_relation(self, edge_type: EdgeType) -> int | None:
+        names = self.relation_names
+        return names.get(":".join(edge_type), names.get(edge_type[1]))
 
     def name_relations(self, names: Sequence[str]) -> None:
         """Say which edge type, `etype` or `src:etype:dst`, each relation id stands for."""
@@ -114,9 +149,14 @@ class EdgeModel(nn.Module):
                 f"The model has {self.num_entities:,} entities, but the graph has "
                 f"{graph.num_nodes():,} nodes."
             )
-        is_flat = len(graph.etypes) == 1 and dgl.ETYPE in graph.edata
-        if not self.relation_names and not is_flat:
-            self.name_relations([":".join(edge_type) for edge_type in graph.canonical_etypes])
+        if (types := flat_edge_types(graph)) is None:
+            if not self.relation_names:
+                self.name_relations(relation_names_of(graph))
+        elif len(types) and types.max() >= len(self.relation):
+            raise InputError(
+                f"The graph has the relation id {int(types.max())}, and the model's end at "
+                f"{len(self.relation) - 1}. Number the relations from 0, with no gaps."
+            )
         first = 0
         for node_type in graph.ntypes:
             count = graph.num_nodes(node_type)
@@ -124,11 +164,21 @@ class EdgeModel(nn.Module):
                 graph.nodes[node_type].data[name] = table[first : first + count]
             first += count
 
+    def with_entities(self, fields: Fields) -> Self:
+        """A model on these entity vectors, detached, that shares all its other weights."""
+        other = copy(self)
+        other._modules = dict(self._modules)
+        tables = {name: nn.Parameter(rows.detach()) for name, rows in fields.items()}
+        other.entities = nn.ParameterDict(tables)
+        other.num_entities = len(fields["embedding"])
+        return other
+
     def with_reverses(self, relations: Tensor) -> Tensor:
         """The rows of `relation` for these ids: (directions, relations)."""
         return relations + torch.arange(0, len(self.relation), self.num_relations).unsqueeze(1)
 
     def lookup(self, ids: Tensor) -> Fields:
+        """These entities' rows of each field."""
         return select(dict(self.entities), ids)
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
@@ -138,10 +188,12 @@ class EdgeModel(nn.Module):
         return self.edge_udf(edges)
 
     def triple_distances(self, triples: Tensor) -> Tensor:
-        """The distance of each row of (head, relation, tail) ids; with `reverse`, the mean of
-        its two directions."""
+        """The distance of each row of (head, relation, tail) ids."""
         heads, relation, tails = triples.T
-        head, tail = self.lookup(heads), self.lookup(tails)
+        return self.edge_distances(self.lookup(heads), relation, self.lookup(tails))
+
+    def edge_distances(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
+        """Each edge's distance; with `reverse`, the mean of its two directions."""
         distance = self(head, relation, tail)["distance"]
         if self.options.reverse:
             return (distance + self(tail, relation + self.num_relations, head)["distance"]) / 2

@@ -14,7 +14,7 @@ class TransE(TransX):
 
     @property
     def works_by_relation(self) -> bool:
-        return False
+        return type(self).map not in (TransE.map, TransEPA.map)
 
 
 class TransEPA(TransE):

@@ -19,7 +19,9 @@ class TransR(TransX):
 
     @property
     def maps_are_scales(self) -> bool:
-        return self.options.diagonal and not self.options.unit_length
+        return (
+            self.options.diagonal and not self.options.unit_length and type(self).map is TransR.map
+        )
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         if self.options.diagonal:

@@ -59,7 +59,7 @@ def _edges(model: EdgeModel, facts: Facts) -> Vectors:
         for rows in _blocks(len(triples), model.dim):
             heads, relations, tails = torch.from_numpy(triples[rows]).T
             edges = model(model.lookup(heads), relations, model.lookup(tails))
-            yield edges["edge_embedding"].numpy()
+            yield edges.get("edge_embedding", model.relation[relations]).numpy()
 
     columns = {"head": facts.entities, "relation": facts.relations, "tail": facts.entities}
     names = {

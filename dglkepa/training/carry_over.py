@@ -7,25 +7,32 @@ import torch
 
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.vocabulary import Vocabulary
+from dglkepa.errors import InputError
 from dglkepa.training.loop import Weights
+from dglkepa.training.store import PER_ENTITY
 
 
 def carry_over(old: Weights, earlier: Facts, new: Weights, facts: Facts, reverse: bool) -> None:
     """Copy weights, or their optimiser state, into `new`: entities and relations go by name."""
     entities = torch.from_numpy(_new_ids(earlier.entities, facts.entities))
     relations = torch.from_numpy(_new_ids(earlier.relations, facts.relations))
-    relation_rows = len(facts.relations) * (1 + reverse)
-    if reverse:
-        backward = torch.where(relations < 0, -1, relations + len(facts.relations))
-        relations = torch.cat([relations, backward])
+    count = len(facts.relations)
+    both_ways = torch.cat([relations, torch.where(relations < 0, -1, relations + count)])
     for name in new.keys() & old.keys():
-        if name.startswith("entities."):
+        if name.startswith(PER_ENTITY):
             ids, rows = entities, len(facts.entities)
+        elif ".linear_r." in name:
+            ids, rows = both_ways, 2 * count
         elif name == "relation" or name.startswith("maps."):
-            ids, rows = relations, relation_rows
-        else:
+            ids, rows = (both_ways, 2 * count) if reverse else (relations, count)
+        elif new[name].shape == old[name].shape:
             new[name].copy_(old[name])
             continue
+        else:
+            raise InputError(
+                f"The weight {name!r} changes its shape with the graph. To carry it over, keep "
+                "weights that have a row for each relation in the model's `maps`."
+            )
         new[name].view(rows, -1)[ids[ids >= 0]] = old[name].view(len(ids), -1)[ids >= 0]
 
 

@@ -8,13 +8,10 @@ from dglkepa.data.facts import Facts
 from dglkepa.evaluation.thresholds import Thresholds, triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.sampling.queries import KnownAnswers, Queries
+from dglkepa.training.shape import Shape
 
 _FEWEST_FALSE = 0.5
 """For each true validation triple. Fewer are stray corrections, not a set made for classifying."""
-_DENSE = 6
-"""Training triples for each entity."""
-_LARGE = 2_000
-"""Entities."""
 _CATEGORY = 30
 """An entity with this many facts in one position, such as a profession, is a category."""
 
@@ -44,9 +41,9 @@ def labelled_settings(facts: Facts) -> dict[str, Any]:
     """The recipe fields that replace those of `fast` for the default model."""
     if not 0 < _FEWEST_FALSE * len(facts.valid) <= len(facts.false_valid):
         return {"select_by": "mrr"}
-    triples, entities = len(facts.train), len(facts.entities)
-    if entities <= _LARGE or triples >= _DENSE * entities:
+    if not Shape.of(facts).sparse:
         return {}
+    triples = len(facts.train)
     if _is_about_categories(facts):
         rivals = {"sampling": "seen", "negatives": 2, "decay": 0.1}
         return _SPARSE | _CATEGORIES | rivals | {"epochs": _epochs(triples, 30_000_000)}

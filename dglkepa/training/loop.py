@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import torch
 from pydantic import BaseModel
 from torch import Tensor
 
@@ -43,6 +44,7 @@ class Stage:
     """Entered around every step and validation."""
     last_step: int | None = None
     """Where to end, if that is before the schedule's end."""
+    store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
 
 
 class Check(BaseModel):
@@ -83,6 +85,18 @@ class Checkpoint:
     """The optimiser's and the objective's."""
 
 
+@contextmanager
+def _training_mode(model: EdgeModel, seed: int, step: int) -> Iterator[None]:
+    """Dropout is on, and torch's random numbers depend on the seed and the step alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(hash((seed, step)) % 2**32)
+        model.train()
+        try:
+            yield
+        finally:
+            model.eval()
+
+
 class Trainer:
     """Trains `model` through `stages`, whose models are that one or share its weights."""
 
@@ -92,7 +106,7 @@ class Trainer:
         checkpoint = checkpoint or Checkpoint()
         self.model, self.stages = model, stages
         self.progress, self.best = checkpoint.progress, checkpoint.best
-        self.store = LocalStore(self.stage.model, self.stage.recipe)
+        self.store = self.stage.store(self.stage.model, self.stage.recipe)
         if checkpoint.current:
             model.load_state_dict(checkpoint.current)
         for name, tensor in checkpoint.state.items():
@@ -140,6 +154,7 @@ class Trainer:
     def measure(self) -> Check:
         """A check of the present weights that changes nothing."""
         stage, progress = self.stage, self.progress
+        self.store.settle()
         with stage.context():
             score = None if stage.validate is None else stage.validate()
         return Check(
@@ -160,7 +175,8 @@ class Trainer:
     def _step(self) -> bool:
         stage, progress = self.stage, self.progress
         started = time.perf_counter()
-        loss = stage.objective.loss(progress.step, self.store)
+        with _training_mode(stage.model, stage.recipe.seed, progress.step):
+            loss = stage.objective.loss(progress.step, self.store)
         value = loss.item()
         if not math.isfinite(value):
             return False
@@ -210,4 +226,4 @@ class Trainer:
             return
         self.keep_best()
         progress.stage, progress.step = progress.stage + 1, 0
-        self.store = LocalStore(self.stage.model, self.stage.recipe)
+        self.store = self.stage.store(self.stage.model, self.stage.recipe)

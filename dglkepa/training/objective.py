@@ -1,15 +1,18 @@
 """The loss of one step of link prediction."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts
-from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.base import EdgeModel, Fields
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.known import hide_known
 from dglkepa.sampling.batches import Batches, head_chances
 from dglkepa.sampling.negatives import (
+    Negatives,
     NegativeSampler,
     SeenNegatives,
     SharedNegatives,
@@ -20,6 +23,24 @@ from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import Store
+
+
+class Side(NamedTuple):
+    """Queries that are all for tails, or all for `heads`."""
+
+    queries: Queries
+    negatives: Negatives
+    heads: bool
+
+
+class Batch(NamedTuple):
+    queries: Queries
+    sides: list[Side]
+
+    def entities(self) -> list[Tensor]:
+        """For each side, the ids of its negatives, its anchors and its answers."""
+        columns = ((side.negatives.ids, *side.queries[::2]) for side in self.sides)
+        return [torch.from_numpy(ids) for three in columns for ids in three]
 
 
 class LinkObjective:
@@ -50,25 +71,33 @@ class LinkObjective:
 
     def loss(self, step: int, store: Store) -> Tensor:
         self._refresh_neighbours(step)
+        return self.batch_loss(self.batch(step), store)
+
+    def batch(self, step: int) -> Batch:
+        """The step's queries with their negatives. With `reverse`, all are asked for tails."""
         queries, random = self.batches[step], np.random.default_rng([self.recipe.seed, 2, step])
-        if self.model.options.reverse:
-            return self._side_loss(queries, random, store, heads=False)
-        split = np.count_nonzero(queries.relation < self.model.num_relations)
-        sides = [(False, queries.pick(slice(split))), (True, queries.pick(slice(split, None)))]
+        split = len(queries.anchor)
+        if not self.model.options.reverse:
+            split = int(np.count_nonzero(queries.relation < self.model.num_relations))
+        parts = [(False, queries.pick(slice(split))), (True, queries.pick(slice(split, None)))]
+        sides = [
+            Side(part, self.sampler.draw(part, random), heads)
+            for heads, part in parts
+            if len(part.anchor)
+        ]
+        return Batch(queries, sides)
+
+    def batch_loss(self, batch: Batch, store: Store) -> Tensor:
+        pulled = store.pull(batch.entities(), batch.queries)
         losses = [
-            self._side_loss(part, random, store, heads) for heads, part in sides if len(part.anchor)
+            self._side_loss(side, *pulled[3 * at : 3 * at + 3])
+            for at, side in enumerate(batch.sides)
         ]
         return torch.stack(losses).sum()
 
-    def _side_loss(
-        self, queries: Queries, random: np.random.Generator, store: Store, heads: bool
-    ) -> Tensor:
-        model, recipe = self.model, self.recipe
-        negatives = self.sampler.draw(queries, random)
-        candidates = store.pull(torch.from_numpy(negatives.ids))
+    def _side_loss(self, side: Side, candidates: Fields, anchor: Fields, answer: Fields) -> Tensor:
+        model, recipe, (queries, negatives, heads) = self.model, self.recipe, side
         relation = torch.from_numpy(queries.relation - heads * model.num_relations)
-        anchor = store.pull(torch.from_numpy(queries.anchor))
-        answer = store.pull(torch.from_numpy(queries.answer))
         head, tail = (answer, anchor) if heads else (anchor, answer)
         each = np.arange(len(relation))[:, None]
         if self.known is None:
@@ -78,7 +107,9 @@ class LinkObjective:
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
             rows = None if choice is None else torch.from_numpy(choice)
-            true = model(head, relation, tail)["distance"]
+            # Under dropout, a query should meet its true and its false answers with one mask.
+            with torch.random.fork_rng(devices=[]):
+                true = model(head, relation, tail)["distance"]
             false = model.distances(anchor, relation, candidates, heads, rows)
             hide_known(false, negatives.ids, choice, *known)
             itself = excess = None

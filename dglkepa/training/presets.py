@@ -4,33 +4,53 @@ from typing import Any
 
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
+from dglkepa.nn import Bilinear, ConvE, EdgeModel, RotatE
+from dglkepa.nn.registry import model_class
+from dglkepa.nn.transedge import TransEdge
+from dglkepa.nn.translational import Translational
 from dglkepa.training.labelled import labelled_settings
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.shape import Shape
 
 RECIPES = ("fast", "best", "paper")
 
-_DENSE = 6
-"""Triples for each entity. The L1 norm validates better below it, and the squared L2 above."""
-_L1 = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
-_L2 = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
-_TRANSEDGE = {"start_length": 0.1, "layer_rate": 0.02, "decay": 0.02, "draws": 16}
+Settings = dict[str, Any]
+
+_L1: Settings = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
+_L2: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
+_TRANSEDGE: Settings = {"start_length": 0.1, "layer_rate": 0.02, "decay": 0.02, "draws": 16}
+_BILINEAR: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True}
+_CONVE: Settings = {
+    "start_length": 1,
+    "rate": 0.05,
+    "layer_rate": 0.01,
+    "decay": 0,
+    "reverse": True,
+}
+_ROTATE: Settings = {"start_length": 0.1, "rate": 0.05, "pull": 0.05}
 
 
-def make_recipe(name: str, facts: Facts, asked: dict[str, Any]) -> Recipe:
-    """The recipe `name` for this graph, with the settings that the user `asked` for."""
+def make_recipe(
+    name: str, facts: Facts, asked: Settings, kind: type[EdgeModel] | None = None
+) -> Recipe:
+    """The recipe `name` for this graph, with the settings that the user `asked` for. `kind` is the
+    class of a user's own model."""
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(RECIPES)}.")
     given = Recipe(**asked)
-    settings = (
-        _paper(given, facts) if name == "paper" else _tuned(given, facts, 1 + (name == "best"))
-    )
+    kind = kind or model_class(given.model)
+    if name == "paper":
+        settings = _paper(given, kind, facts)
+    else:
+        settings = _tuned(given, kind, facts, effort=1 + (name == "best"))
+    settings["name"] = name
     if "epochs" in asked:
         settings["patience"] = None
-    return Recipe(**settings | {"name": name} | asked)
+    return Recipe(**settings | asked)
 
 
-def _paper(given: Recipe, facts: Facts) -> dict[str, Any]:
-    if given.model.startswith("transedge"):
+def _paper(given: Recipe, kind: type[EdgeModel], facts: Facts) -> Settings:
+    if issubclass(kind, TransEdge):
         return {
             "dim": 500,
             "layers": 2,
@@ -52,7 +72,7 @@ def _paper(given: Recipe, facts: Facts) -> dict[str, Any]:
     return {
         "dim": 100,
         "unit_length": True,
-        "warm_start": 0 if given.model == "transe" else 1,
+        "warm_start": int(issubclass(kind, Translational) and given.model != "transe"),
         "loss": "margin",
         "margin": 1,
         "tie": 0.001,
@@ -67,41 +87,79 @@ def _paper(given: Recipe, facts: Facts) -> dict[str, Any]:
     }
 
 
-def _tuned(given: Recipe, facts: Facts, effort: int) -> dict[str, Any]:
-    """`fast` at effort 1, and `best` at effort 2."""
-    named = "model" in given.model_fields_set
-    triples, entities = len(facts.train), len(facts.entities)
-    small = entities <= 2_000
-    sparse = not small and triples < _DENSE * entities
-    transedge = given.model.startswith("transedge")
-    norm = given.norm or ("l1" if sparse and not transedge else "l2")
-    reads_out = named and given.model.endswith("-pa") if given.readout is None else given.readout
-    # Only diagonal TransR and TransE are cheap enough for long vectors.
-    cheap = given.model in ("transr-pa", "transr", "transe", "transe-pa") and not reads_out
-    settings = {
+def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> Settings:
+    """`fast` at effort 1, and `best` at effort 2. `queries` is about how many `fast` trains on."""
+    shape = Shape.of(facts)
+    settings: Settings = {
+        "dim": 256 if not shape.small and shape.entities <= 200_000 else 128,
+        "queries": 8e6,
+        "batch_size": min(1024, max(128, shape.triples // 10)),
+        "negatives": 256,
+        "frequent_share": 0.5,
+        "filter_negatives": False,
+        "self_negative": True,
+        "cool_down": 0.7,
+        "patience": 0.4,
+    }
+    if not kind.has_fast_path():
+        settings |= _edge_by_edge(shape)
+    elif issubclass(kind, Translational):
+        settings |= _translational(given, kind, shape)
+    elif issubclass(kind, ConvE):
+        settings |= _CONVE | {"dim": 128, "queries": 2e6, "self_negative": False}
+    elif issubclass(kind, Bilinear):
+        settings |= _BILINEAR | {"negatives": 768}
+    elif issubclass(kind, RotatE):
+        settings |= _ROTATE | {"negatives": 128, "draws": 16}
+    if given.encoder:
+        settings |= _with_encoder(settings, shape)
+    settings["dim"] *= effort
+    settings["epochs"] = effort * min(150, max(10, round(settings.pop("queries") / shape.triples)))
+    if "model" not in given.model_fields_set and not given.encoder and len(facts.false_valid):
+        settings |= {"select_by": "accuracy"} | labelled_settings(facts)
+    return settings
+
+
+def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Settings:
+    transedge = issubclass(kind, TransEdge)
+    norm = given.norm or ("l1" if shape.sparse and not transedge else "l2")
+    reads_out = given.readout
+    if reads_out is None:
+        reads_out = "model" in given.model_fields_set and kind.position_aware
+    settings: Settings = {
         "diagonal": True,
         "norm": norm,
         "readout": reads_out,
         "readout_share": 0.1,
-        "dim": effort * (256 if cheap and not small and entities <= 200_000 else 128),
-        "epochs": effort * min(150, max(10, round((4e6 if transedge else 8e6) / triples))),
-        "batch_size": min(1024, max(128, triples // 10)),
-        "negatives": 768 if cheap and norm == "l2" else 256,
         "draws": 32 if norm == "l2" else 16,
-        "frequent_share": 0.5,
-        "filter_negatives": False,
-        "self_negative": True,
-        "symmetric_start": 0.5 if sparse or small else None,
+        "symmetric_start": 0.5 if shape.sparse or shape.small else None,
         "tie": 0.001,
-        "shrink": 0.3 if sparse else 0.01,
+        "shrink": 0.3 if shape.sparse else 0.01,
         "layer_rate": 0.001,
-        "cool_down": 0.7,
-        "patience": 0.4,
     }
+    # Only diagonal TransR and TransE are cheap enough for long vectors.
+    if reads_out or given.model not in ("transr-pa", "transr", "transe", "transe-pa"):
+        settings["dim"] = 128
+    elif norm == "l2":
+        settings["negatives"] = 768
     settings |= _L1 if norm == "l1" else _L2
     if transedge:
-        settings |= _TRANSEDGE | {"self_negative": sparse or small}
-        settings |= {"pull": 0.3, "negatives": 128} if sparse else {}
-    if not named and len(facts.false_valid):
-        settings |= {"select_by": "accuracy"} | labelled_settings(facts)
+        settings |= _TRANSEDGE | {"queries": 4e6, "self_negative": shape.sparse or shape.small}
+        settings |= {"pull": 0.3, "negatives": 128} if shape.sparse else {}
     return settings
+
+
+def _edge_by_edge(shape: Shape) -> Settings:
+    """For an unknown formula, which is run on every pair and so costs a hundred times a kernel."""
+    settings: Settings = {"dim": 64, "queries": 1e6, "negatives": 32, "draws": None}
+    settings |= {"start_length": 0.5, "rate": 0.1, "layer_rate": 0.05, "decay": 0.01}
+    return settings | {"checks": 5, "validation_triples": max(200, 2_000_000 // shape.entities)}
+
+
+def _with_encoder(settings: Settings, shape: Shape) -> Settings:
+    return {
+        "dim": min(settings["dim"], 128),
+        "queries": settings["queries"] / 2,
+        "layer_rate": 0.01,
+        "batch_size": min(4096, max(128, shape.triples // 10)),
+    }

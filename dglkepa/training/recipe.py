@@ -2,9 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
-from dglkepa.nn import MODELS, ModelOptions
+from dglkepa.nn.options import ModelOptions
+from dglkepa.nn.registry import CUSTOM, MODELS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -78,9 +86,19 @@ class Recipe(ModelOptions):
     symmetric_start: Share | None = None
     """Relations at least this symmetric start as reflections, in a model that has them."""
 
+    encoder: Literal["rgcn"] | None = None
+    """A GNN that gives the model its entity vectors."""
+    encoder_layers: int = Field(1, ge=1, le=4)
+    fanout: PositiveInt = 10
+    """The neighbours sampled for each entity in each layer of the encoder."""
+    feature_width: NonNegativeInt = 0
+    """How many features the encoder reads for each entity. `fit` sets it."""
+
     @field_validator("model")
     @classmethod
     def _is_a_model(cls, name: str) -> str:
+        if name.startswith(CUSTOM):
+            return name
         if name.lower() not in MODELS:
             raise ValueError(f"{name!r} is not one of {', '.join(MODELS)}")
         return name.lower()

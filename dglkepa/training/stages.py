@@ -1,4 +1,4 @@
-"""From a recipe and a graph to a model and the stages that train it."""
+"""The stages in which a recipe trains a model."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -8,62 +8,33 @@ import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.data.limits import memory_bytes
 from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
-from dglkepa.nn import MODELS, EdgeModel, TransE
+from dglkepa.nn import EdgeModel, TransE
+from dglkepa.nn.encoder import encoder_of
 from dglkepa.nn.translational import Translational
-from dglkepa.structure.relations import symmetry
+from dglkepa.sampling.neighbourhoods import Neighbourhoods
+from dglkepa.training.encoding import EncoderStore
 from dglkepa.training.labelled import labelled_score
-from dglkepa.training.loop import Stage, Weights
+from dglkepa.training.loop import Stage
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.store import LocalStore
 
 WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with readout"
-
-
-def start_model(facts: Facts, recipe: Recipe) -> EdgeModel:
-    """An untrained model, fixed by the recipe's seed. The caller's random state is left alone."""
-    with torch.device("meta"):
-        floats = sum(weight.numel() for weight in _new_model(facts, recipe).parameters())
-    # The weights, the best so far, and as much again while saving or in gradients.
-    needed, memory = 3 * 4 * floats, memory_bytes()
-    if needed > memory:
-        raise InputError(
-            f"Training {recipe.model} at dimension {recipe.dim:,} on this graph needs "
-            f"{needed / 1e9:,.1f} GB, and this machine has {memory / 1e9:.1f}. Lower --dim."
-        )
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        model = _new_model(facts, recipe)
-        if recipe.symmetric_start is not None:
-            symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_start
-            model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
-    return model
-
-
-def model_with(weights: Weights, facts: Facts, recipe: Recipe) -> EdgeModel:
-    """A model on these very tensors."""
-    with torch.device("meta"):
-        model = _new_model(facts, recipe)
-    model.load_state_dict({name: weight.float() for name, weight in weights.items()}, assign=True)
-    return model
-
-
-def _new_model(facts: Facts, recipe: Recipe) -> EdgeModel:
-    model = MODELS[recipe.model](
-        len(facts.entities), len(facts.relations), **recipe.model_options()
-    )
-    model.name_relations(facts.relations.names)
-    return model
+ONLY = "training"
 
 
 def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
     """The warm start, training without the readout and training with it, as far as they apply."""
     validate = _validation(facts, recipe)
     stages: list[Stage] = []
+    store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
+    if recipe.encoder:
+        graph = Neighbourhoods(facts.train, len(facts.entities), len(facts.relations))
+        store = partial(EncoderStore, neighbourhoods=graph)
 
     def add(
         name: str,
@@ -80,9 +51,13 @@ def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
             objective = LinkObjective(trained, facts, settings)
         steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
         score = partial(validate, trained) if validate else None
-        stages.append(Stage(name, trained, objective, settings, steps, score, context))
+        stages.append(Stage(name, trained, objective, settings, steps, score, context, None, store))
 
     if recipe.warm_start:
+        if not isinstance(model, Translational):
+            raise InputError(
+                f"Only a translational model can start from TransE, not {recipe.model}."
+            )
         add(WARM_START, _transe_within(model), recipe.warm_start)
     if isinstance(model, Translational) and model.reads_out:
         add(PLAIN, model, 1 - recipe.readout_share, model.without_readout)
@@ -98,7 +73,7 @@ def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
         else:
             add(READOUT, model, 1)
     else:
-        add(PLAIN, model, 1)
+        add(PLAIN if isinstance(model, Translational) else ONLY, model, 1)
     return stages
 
 
@@ -110,7 +85,9 @@ def _transe_within(model: EdgeModel) -> TransE:
     transe.relation = model.relation
     for name in list(transe.entities):
         transe.entities[name] = model.entities[name]
-    return transe
+    if encoder := encoder_of(model):
+        transe.entity_encoder = encoder
+    return transe.eval()
 
 
 def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:

@@ -136,7 +136,8 @@ def test_a_flat_graph_with_edge_types_keeps_its_relations(named):
     graph.edata[dgl.ETYPE] = torch.arange(12)
     facts = read_facts(graph, ReadOptions(split=(0, 0)))
     assert named(facts) == sorted((str(n), str(n), str(n + 1)) for n in range(12))
-    assert to_heterograph(facts).etypes == facts.relations.names
+    assert facts.relations.names == [str(n) for n in range(12)]  # so ids are the graph's own
+    assert sorted(to_heterograph(facts).etypes) == sorted(facts.relations)
 
 
 def test_graphs_that_cannot_be_used():

@@ -1,14 +1,13 @@
-"""What every model must do, in every form that changes its fast path."""
+"""The contract suite, on every model in every form that changes its fast path, and on bad ones."""
 
 import pytest
 import torch
-from safetensors.torch import load, save
 
-from dglkepa._dgl import dgl
-from dglkepa.nn import MODELS
+from dglkepa import nn
+from dglkepa.nn import MODELS, check_model
+from dglkepa.nn.translational import Translational
 
-ENTITIES, RELATIONS, DIM = 70, 3, 19
-FORMS = {
+TRANSLATIONAL_FORMS = {
     "as named": {},
     "l1": {"norm": "l1", "readout": False, "diagonal": True},
     "l2": {"norm": "l2", "readout": False, "diagonal": True, "bias": True},
@@ -17,98 +16,97 @@ FORMS = {
     "readout": {"norm": "l2", "readout": True, "diagonal": True, "bias": True, "tokens": 3},
     "deep": {"layers": 2, "readout": True, "tokens": 1, "heads": 1},
 }
+OTHER_FORMS = {"as named": {}, "wide": {"dim": 40, "norm": "l2", "reverse": True}}
 
 
-@pytest.fixture(params=[(name, form) for name in MODELS for form in FORMS], ids=" ".join)
-def model(request):
-    name, form = request.param
-    torch.manual_seed(0)
-    model = MODELS[name](ENTITIES, RELATIONS, DIM, **FORMS[form])
-    with torch.no_grad():
-        for parameter in model.parameters():
-            parameter += 0.2 * torch.randn_like(parameter)
-    return model
+def forms():
+    for name, kind in MODELS.items():
+        translational = issubclass(kind, Translational)
+        for form, options in (TRANSLATIONAL_FORMS if translational else OTHER_FORMS).items():
+            odd = {"dim": 19} if translational else {}
+            yield pytest.param(name, odd | options, id=f"{name} {form}")
 
 
-def on_flat_graph(model, heads, relation, tails):
-    graph = dgl.graph((heads, tails), num_nodes=ENTITIES)
-    graph.edata[dgl.ETYPE] = relation
-    model.attach(graph)
-    graph.apply_edges(model.edge_udf)
-    return graph.edata["distance"]
-
-
-def gradients(model, distances, weights):
-    found = torch.autograd.grad(
-        (distances * weights).sum(), list(model.parameters()), allow_unused=True
+@pytest.mark.parametrize(("name", "options"), list(forms()))
+def test_every_model_keeps_the_contract(name, options):
+    check_model(name, **options)
+    model = MODELS[name](2, 1, **options)
+    outputs = model(
+        model.lookup(torch.tensor([0])), torch.tensor([0]), model.lookup(torch.tensor([1]))
     )
-    return [
-        torch.zeros_like(p) if g is None else g
-        for p, g in zip(model.parameters(), found, strict=True)
-    ]
+    assert outputs.keys() == {"residual", "edge_embedding", "distance"}
 
 
-@pytest.mark.parametrize("heads", [False, True], ids=["tails", "heads"])
-@pytest.mark.parametrize("own", [False, True], ids=["shared", "own"])
-def test_fast_path_equals_the_edge_function(model, heads, own):
-    anchors, relation = torch.randint(ENTITIES, (35,)), torch.randint(RELATIONS, (35,))
-    choice = torch.randint(ENTITIES, (35, 5)) if own else None
-    far = choice if own else torch.arange(ENTITIES).expand(35, -1)
-    near, edge_relation = (x.repeat_interleave(far.shape[1]) for x in (anchors, relation))
-    if heads and model.options.reverse:
-        edges = near, edge_relation + RELATIONS, far.flatten()
-    else:
-        edges = (
-            (far.flatten(), edge_relation, near) if heads else (near, edge_relation, far.flatten())
-        )
-    expected = on_flat_graph(model, *edges).view(far.shape)
+class Plain(nn.EdgeModel):
+    def distance(self, edges):
+        return (
+            edges.src["embedding"] + self.relation_vectors(edges) - edges.dst["embedding"]
+        ).norm(dim=1)
 
-    def fast():
-        return model.distances(model.lookup(anchors), relation, dict(model.entities), heads, choice)
-
-    with torch.no_grad():
-        torch.testing.assert_close(fast(), expected, rtol=1e-4, atol=1e-4)
-    torch.testing.assert_close(fast(), expected, rtol=1e-4, atol=1e-4)
-    weights = torch.randn(far.shape) * (torch.rand(far.shape) < 0.7)
-    torch.testing.assert_close(
-        gradients(model, fast(), weights), gradients(model, expected, weights), rtol=1e-3, atol=2e-3
-    )
+    def edge_udf(self, edges):
+        return {"distance": self.distance(edges)}
 
 
-def test_a_distance_does_not_depend_on_its_batch(model):
-    triples = torch.randint(RELATIONS, (12, 3))
-    alone = torch.cat([model.triple_distances(triple[None]) for triple in triples])
-    torch.testing.assert_close(model.triple_distances(triples), alone, rtol=1e-5, atol=1e-5)
+class Column(Plain):
+    def distance(self, edges):
+        return super().distance(edges).unsqueeze(1)
 
 
-def test_a_heterograph_gives_what_the_flat_graph_gives(model):
-    edges = ([0, 5, 9], [3, 3, 1])
-    graph = dgl.heterograph(
-        {
-            ("place", "near", "place"): edges,
-            ("person", "in", "place"): edges,
-            ("person", "a/b.c", "person"): edges,
-        },
-        {"person": 30, "place": 40},
-    )
-    model.attach(graph)
-    first = {"person": 0, "place": 30}
-    for number, edge_type in enumerate(graph.canonical_etypes):
-        graph.apply_edges(model.edge_udf, etype=edge_type)
-        data = graph.edges[edge_type].data
-        heads, tails = graph.edges(etype=edge_type)
-        expected = on_flat_graph(
-            model,
-            heads + first[edge_type[0]],
-            torch.full((3,), number),
-            tails + first[edge_type[2]],
-        )
-        torch.testing.assert_close(data["distance"], expected)
-        assert data["residual"].shape == data["edge_embedding"].shape == (3, DIM)
+class Centred(Plain):
+    def distance(self, edges):
+        return super().distance(edges) - 0.1 * super().distance(edges).mean()
 
 
-def test_saving_and_loading_changes_nothing(model):
-    again = type(model)(ENTITIES, RELATIONS, **model.options.model_dump())
-    again.load_state_dict(load(save(model.state_dict())))
-    triples = torch.randint(RELATIONS, (12, 3))
-    assert torch.equal(again.triple_distances(triples), model.triple_distances(triples))
+class WrongValues(Plain):
+    def fast_distances(self, *arguments):
+        return self.edge_by_edge(*arguments) + 0.01
+
+
+class WrongGradients(Plain):
+    def fast_distances(self, *arguments):
+        distances = self.edge_by_edge(*arguments)
+        return 2 * distances - distances.detach()
+
+
+class Unsaved(Plain):
+    def build(self):
+        self.scale = torch.rand(())
+
+    def distance(self, edges):
+        return self.scale * super().distance(edges)
+
+
+@pytest.mark.parametrize(
+    ("kind", "promise"),
+    [
+        (Column, "gives each edge a `distance`"),
+        (Centred, "does not depend on its batch"),
+        (WrongValues, "fast path"),
+        (WrongGradients, "fast path"),
+        (Unsaved, "saving and loading"),
+    ],
+)
+def test_the_suite_names_the_broken_promise(kind, promise):
+    with pytest.raises(AssertionError, match=promise):
+        check_model(kind)
+
+
+class OwnEdgeFunction(nn.TransE):
+    def edge_udf(self, edges):
+        return {"distance": super().edge_udf(edges)["distance"].sqrt()}
+
+
+class OwnMapOnTransE(nn.TransE):
+    def map(self, entity, vector, relation, position):
+        return vector * self.relation[relation]
+
+
+class OwnMapOnTransR(nn.TransR):
+    def map(self, entity, vector, relation, position):
+        return super().map(entity, vector, relation, position).tanh()
+
+
+@pytest.mark.parametrize("kind", [Plain, OwnEdgeFunction, OwnMapOnTransE, OwnMapOnTransR])
+def test_a_subclass_never_inherits_a_shortcut_that_is_wrong_for_it(kind):
+    check_model(kind, diagonal=True)
+    assert kind.has_fast_path() == kind.__name__.startswith("OwnMap")

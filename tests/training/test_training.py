@@ -6,9 +6,10 @@ import dglkepa
 from dglkepa import InputError, Recipe
 from dglkepa.data.sources import read_facts
 from dglkepa.nn import MODELS
+from dglkepa.training.building import start_model
 from dglkepa.training.loop import Stage, Trainer
 from dglkepa.training.losses import limit_loss, margin_loss
-from dglkepa.training.stages import PLAIN, READOUT, WARM_START, plan_stages, start_model
+from dglkepa.training.stages import PLAIN, READOUT, WARM_START, plan_stages
 from tests.graphs import VILLAGE, numbered, random_facts
 
 

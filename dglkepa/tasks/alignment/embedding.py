@@ -31,7 +31,7 @@ def embed(pair: GraphPair, recipe: AlignmentRecipe, say: Say) -> Vectors:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
         kind: type[EdgeModel] = MTransE if is_mapped else MODELS[recipe.model]
-        model = kind(len(facts.entities), len(facts.relations), **recipe.model_options())
+        model = kind(len(facts.entities), len(facts.relations), **recipe.model_options()).eval()
     objective = (MappedSeeds if is_mapped else SharedSeeds)(model, facts, pair, recipe)
     pool = Pool(Pool.of(pair.valid, pair.sizes).left, Pool.outside(pair.seeds, pair.sizes).right)
 

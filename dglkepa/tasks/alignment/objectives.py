@@ -1,5 +1,7 @@
 """Training on two graphs at once: the link loss, plus what ties the graphs together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,6 +11,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.nn import EdgeModel, Fields, TransE
 from dglkepa.nn.translational import unit
+from dglkepa.sampling.queries import Queries
 from dglkepa.tasks.alignment.bootstrapping import likely_matches
 from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.recipe import AlignmentRecipe
@@ -73,7 +76,7 @@ class PairObjective:
 
     def gaps(self, rows: Tensor, store: Store) -> Tensor:
         """The distance between the two entities of each link."""
-        left, right = (unit(store.pull(ids)["embedding"]) for ids in rows)
+        left, right = (unit(end["embedding"]) for end in store.pull(list(rows)))
         return (self.placed(left) - right).norm(dim=1)
 
     def _rows(self, links: np.ndarray) -> Tensor:
@@ -103,8 +106,8 @@ class _SharedRows:
         self.store = store
         self.row = torch.arange(count).index_copy_(0, seeds[1], seeds[0])
 
-    def pull(self, ids: Tensor) -> Fields:
-        return self.store.pull(self.row[ids])
+    def pull(self, parts: Sequence[Tensor], asked: Queries | None = None) -> list[Fields]:
+        return self.store.pull([self.row[ids] for ids in parts])
 
 
 class MTransE(TransE):

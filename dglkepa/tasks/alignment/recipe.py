@@ -16,6 +16,7 @@ MTRANSE, NO_MODEL = "mtranse", "none"
 class AlignmentRecipe(Recipe):
     """A training recipe, and how matches are read out of what it learns."""
 
+    encoder: None = None
     reproject: bool = False
     """Keep the stored vectors at length 1. Left to grow, they turn less and less at each step."""
     bootstrapping: bool = True

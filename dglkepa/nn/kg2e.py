@@ -1,0 +1,33 @@
+"""KG2E (He et al., 2015)."""
+
+import torch
+from torch import Tensor, nn
+
+from dglkepa._dgl import dgl
+from dglkepa.nn.base import EdgeModel, EntityField, take
+
+_LEAST_VARIANCE, _MOST_VARIANCE = 0.05, 5.0
+
+
+class KG2E(EdgeModel):
+    """Entities and relations are Gaussians with diagonal covariance. The distance is the
+    Kullback-Leibler divergence of `t - h` from `r`, and the residual is that of their means."""
+
+    def entity_fields(self) -> dict[str, EntityField]:
+        return super().entity_fields() | {"spread": EntityField(self.dim, 0)}
+
+    def build(self) -> None:
+        self.maps = nn.ParameterList([torch.zeros_like(self.relation)])
+
+    def edge_udf(self, edges: dgl.udf.EdgeBatch) -> dict[str, Tensor]:
+        relation = self.relation_ids(edges)
+        mean, variance = take(self.relation, relation), take(_variance(self.maps[0]), relation)
+        residual = edges.src["embedding"] + mean - edges.dst["embedding"]
+        ratio = (_variance(edges.src["spread"]) + _variance(edges.dst["spread"])) / variance
+        terms = ratio - ratio.log() - 1 + residual * residual / variance
+        return {"residual": residual, "edge_embedding": mean, "distance": terms.sum(-1) / 2}
+
+
+def _variance(spread: Tensor) -> Tensor:
+    """Within bounds, where the paper clips after each step."""
+    return _LEAST_VARIANCE + (_MOST_VARIANCE - _LEAST_VARIANCE) * spread.sigmoid()

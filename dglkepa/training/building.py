@@ -1,0 +1,90 @@
+"""A recipe's model for a graph: untrained, or on saved weights."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dglkepa.data.facts import Facts
+from dglkepa.data.limits import memory_bytes
+from dglkepa.errors import InputError
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.encoder import RGCN, encoder_of
+from dglkepa.nn.registry import CUSTOM, model_class
+from dglkepa.structure.relations import symmetry
+from dglkepa.training.loop import Weights
+from dglkepa.training.recipe import Recipe
+
+ModelClass = type[EdgeModel] | None
+"""The class of a user's own model. None takes the one that the recipe names."""
+
+
+def start_model(
+    facts: Facts, recipe: Recipe, kind: ModelClass = None, features: Tensor | None = None
+) -> EdgeModel:
+    """An untrained model, fixed by the recipe's seed. The caller's random state is left alone."""
+    kind = kind or model_class(recipe.model)
+    _check_memory(_shell(facts, recipe, kind), recipe)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        model = kind(len(facts.entities), len(facts.relations), **recipe.model_options())
+        _complete(model, facts, recipe)
+        if recipe.symmetric_start is not None:
+            symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_start
+            model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
+    if (encoder := encoder_of(model)) and features is not None:
+        encoder.set_features(features, torch.from_numpy(np.unique(facts.train[:, ::2])))
+    if recipe.model.startswith(CUSTOM):
+        _check_edge_function(model, facts)
+    return model
+
+
+def model_with(
+    weights: Weights, facts: Facts, recipe: Recipe, kind: ModelClass = None
+) -> EdgeModel:
+    """A model on these very tensors."""
+    model = _shell(facts, recipe, kind or model_class(recipe.model))
+    floats = {name: w.float() if w.is_floating_point() else w for name, w in weights.items()}
+    model.load_state_dict(floats, assign=True)
+    return model
+
+
+def _shell(facts: Facts, recipe: Recipe, kind: type[EdgeModel]) -> EdgeModel:
+    """A model of the right shapes that takes next to no memory."""
+    # A user's model may hold constants that are not saved with its weights.
+    device = "cpu" if recipe.model.startswith(CUSTOM) else "meta"
+    with torch.random.fork_rng(devices=[]), torch.device(device):
+        model = kind(0, len(facts.relations), **recipe.model_options())
+    with torch.device("meta"):
+        widths = {name: table.shape[1] for name, table in model.entities.items()}
+        tables = {name: torch.empty(len(facts.entities), n) for name, n in widths.items()}
+        return _complete(model.with_entities(tables), facts, recipe)
+
+
+def _complete(model: EdgeModel, facts: Facts, recipe: Recipe) -> EdgeModel:
+    model.name_relations(facts.relations.names)
+    if recipe.encoder:
+        sizes = len(facts.entities), len(facts.relations)
+        model.entity_encoder = RGCN(
+            *sizes, model.entity_fields(), recipe.encoder_layers, recipe.feature_width
+        )
+    return model.eval()
+
+
+def _check_memory(shell: EdgeModel, recipe: Recipe) -> None:
+    # The weights, the best so far, and as much again while saving or in gradients.
+    needed, memory = 3 * 4 * sum(weight.numel() for weight in shell.parameters()), memory_bytes()
+    if needed > memory:
+        raise InputError(
+            f"Training {recipe.model} at dimension {recipe.dim:,} on this graph needs "
+            f"{needed / 1e9:,.1f} GB, and this machine has {memory / 1e9:.1f}. Lower --dim."
+        )
+
+
+def _check_edge_function(model: EdgeModel, facts: Facts) -> None:
+    heads, relation, tails = torch.from_numpy(facts.train[[0, -1]]).T
+    outputs = model(model.lookup(heads), relation, model.lookup(tails))
+    if not isinstance(outputs, dict) or getattr(outputs.get("distance"), "shape", None) != (2,):
+        raise InputError(
+            f"{type(model).__name__}.edge_udf must return a dict whose 'distance' has one number "
+            "for each edge, in the shape (edges,)."
+        )
