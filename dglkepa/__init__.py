@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Imported on first use: torch and DGL take seconds to load.
 _HOMES = {
     "InputError": "dglkepa.errors",
+    "JobError": "dglkepa.errors",
     "Recipe": "dglkepa.training.recipe",
     "Run": "dglkepa.api.run",
     "align": "dglkepa.api.align",
@@ -15,7 +16,9 @@ _HOMES = {
     "dgl": "dglkepa._dgl",
     "evaluate": "dglkepa.api.evaluate",
     "fit": "dglkepa.api.fit",
+    "join": "dglkepa.api.cluster",
     "load": "dglkepa.data.dataset",
+    "partition": "dglkepa.api.cluster",
 }
 _PACKAGES = ("data", "nn", "sampling", "structure")
 

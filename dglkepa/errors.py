@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class UnknownNameError(InputError):
     """An entity or relation is not in the graph."""
+
+
+class JobError(RuntimeError):
+    """A distributed job ended because a process or a host did. The message names it."""
+
+
+class LostPeerError(ConnectionError):
+    """A worker's link to another broke."""

@@ -11,7 +11,10 @@ import pytest
 from tests.graphs import VILLAGE
 
 ROOT = Path(__file__).parent.parent
-LAYERS = "cli report api tasks training evaluation storage sampling nn structure ops data".split()  # noqa: SIM905
+LAYERS = [
+    *("cli", "report", "api", "distributed", "tasks", "training", "evaluation", "storage"),
+    *("sampling", "nn", "structure", "ops", "data"),
+]
 
 
 def run(*command, **options):

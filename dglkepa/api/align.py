@@ -9,6 +9,7 @@ from typing import Any
 from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.ops import threads as using_threads
+from dglkepa.ops.devices import usable_device
 from dglkepa.tasks.alignment.embedding import embed
 from dglkepa.tasks.alignment.files import check_folder
 from dglkepa.tasks.alignment.matching import match
@@ -28,6 +29,7 @@ def align(
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     threads: int | None = None,
+    device: str | None = None,
     progress: Callable[[str], None] | None = None,
     **settings: Any,
 ) -> Alignment:
@@ -37,13 +39,14 @@ def align(
     `seeds`, `valid` and `test` are pairs of names: a file, a data frame or a list. `votes` is
     another matcher's scored pairs. `settings` are fields of `AlignmentRecipe`, such as `model`,
     `decoding` and `seed`, and of `PairOptions`, such as `encoding`. `progress` gets lines of text.
+    The model trains on `device`.
 
         found = align("data/twins")
         found.links()[0], found.to_dict()["hits@1"]
     """
     if threads is not None and not 1 <= threads <= 1024:
         raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")
-    say = progress or (lambda line: None)
+    say, placed = progress or (lambda line: None), usable_device(device)
     reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
     seed = alignment_recipe(recipe, 0, settings).seed  # bad settings are refused before reading
     if out is not None:
@@ -59,7 +62,7 @@ def align(
         say(note)
     chosen = alignment_recipe(recipe, pair.triples, settings)
     with using_threads(threads):
-        matching = match(pair, embed(pair, chosen, say), chosen, say)
+        matching = match(pair, embed(pair, chosen, say, placed), chosen, say)
         alignment = Alignment.tested(pair, matching, test_links)
     if out is not None:
         alignment.save(out, overwrite)

@@ -1,32 +1,30 @@
 """From data to a trained run."""
 
+import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from os import PathLike
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from dglkepa.api.cluster import FilePath, hand_over, lead, read_data, supervisor_of
 from dglkepa.api.run import Run
 from dglkepa.api.saving import KIND, RunState, write_state
 from dglkepa.api.starting import Request, fresh_start, resumed_start, start_from
-from dglkepa.data.facts import Facts, no_triples
+from dglkepa.api.training import refitted, train_here
 from dglkepa.data.features import read_features
-from dglkepa.data.sources import read_facts
+from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
-from dglkepa.nn.encoder import features_of
 from dglkepa.nn.registry import model_class, model_name
 from dglkepa.ops import threads as using_threads
+from dglkepa.ops.devices import usable_device
 from dglkepa.storage.folder import MANIFEST, check_target
-from dglkepa.training.building import model_with, start_model
-from dglkepa.training.loop import Check, Trainer
+from dglkepa.training.loop import Status, Trainer
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.stages import plan_stages
-
-Watcher = Callable[[Trainer], bool | None]
+from dglkepa.training.stages import Start
 
 
 def fit(
@@ -35,14 +33,18 @@ def fit(
     recipe: str | Recipe | None = None,
     *,
     features: Any = None,
-    out: str | PathLike[str] | None = None,
+    out: FilePath | None = None,
     overwrite: bool = False,
     resume: bool = False,
-    init_from: Run | str | PathLike[str] | None = None,
+    init_from: Run | FilePath | None = None,
     refit: bool = False,
     max_seconds: float | None = None,
     threads: int | None = None,
-    on_step: Watcher | None = None,
+    device: str | None = None,
+    workers: int = 1,
+    hosts: FilePath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    on_step: Callable[[Status], bool | None] | None = None,
     **settings: Any,
 ) -> Run:
     """Train on whatever `load` reads, and keep the weights that validate best.
@@ -53,7 +55,11 @@ def fit(
 
     With `out`, every check is saved there, and `resume` goes on from the last. `init_from` starts
     from another run's vectors, matched by name. `refit` ends with a last fit on all facts, held-out
-    ones too. `on_step` sees the trainer after each step, and stops it by returning True.
+    ones too. `on_step` gets the status after each step, and stops training by returning True.
+
+    `workers` processes train, each with `threads` and on a GPU of its own if `device` is "cuda".
+    With a `hosts` file, `data` is what `partition` wrote, and the other hosts call `join`. A
+    process or host that is stuck or absent for `timeout` seconds ends the job with a `JobError`.
     """
     if max_seconds is not None and not max_seconds > 0:
         raise InputError(f"The time limit must be above 0 seconds, not {max_seconds}.")
@@ -62,30 +68,45 @@ def fit(
     folder = None if out is None else Path(out).expanduser()
     if resume and (folder is None or overwrite):
         raise InputError("--resume needs the run's folder as --out, and rules out --overwrite.")
-    if folder is not None:
-        check_target(folder, overwrite or resume, KIND)
-    request = _request(data, model, recipe, features, settings)
+    placed, deadline = str(usable_device(device)), math.inf
+
+    def should_stop(status: Status) -> bool:
+        return bool(on_step and on_step(status)) or time.monotonic() > deadline
+
+    def watch(trainer: Trainer) -> bool:
+        return should_stop(trainer.status())
 
     with using_threads(threads):
-        if resume and folder is not None and (folder / MANIFEST).exists():
-            start = resumed_start(Run.load(folder, request.kind), request)
-        elif init_from is not None:
-            earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
-            start = start_from(earlier, request)
-        else:
-            start = fresh_start(request)
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
-        deadline = time.monotonic() + (max_seconds or float("inf"))
-
-        def should_stop(trainer: Trainer) -> bool:
-            return bool(on_step and on_step(trainer)) or time.monotonic() > deadline
-
-        state = start.finished or _train(
-            start.trainer, start.facts, start.recipe, folder, should_stop
-        )
+        with ExitStack() as stack:
+            supervisor = None
+            if workers != 1 or hosts is not None:
+                supervisor = supervisor_of(data, hosts, workers, device, threads, timeout)
+                if supervisor.place:
+                    raise InputError("Only the first host calls fit. This one calls join.")
+                stack.enter_context(supervisor)  # from here on, the other hosts hear of any error
+            if folder is not None:
+                check_target(folder, overwrite or resume, KIND)
+            request, state = _request(data, model, recipe, features, settings), None
+            if resume and folder is not None and (folder / MANIFEST).exists():
+                start, state = _resumed(folder, request)
+            elif init_from is not None:
+                start = start_from(_opened(init_from, request), request)
+            else:
+                start = fresh_start(request)
+            if state is None:
+                if supervisor is not None:
+                    hand_over(supervisor, start, folder)
+                if folder is not None:
+                    folder.mkdir(parents=True, exist_ok=True)
+                deadline = time.monotonic() + (max_seconds or math.inf)
+                if supervisor is None:
+                    state = train_here(start, placed, folder, watch)
+                else:
+                    del start, request  # the first worker has its own copy
+                    state = lead(supervisor, should_stop)
         if refit and state.checkpoint.progress.ending and state.final_model is None:
-            state = _refitted(state, should_stop)
+            deadline = min(deadline, time.monotonic() + (max_seconds or math.inf))
+            state = refitted(state, placed, watch)
             if folder is not None:
                 write_state(folder, state)
     return Run(state, folder and folder.resolve())
@@ -99,7 +120,7 @@ def _request(
     settings: dict[str, Any],
 ) -> Request:
     kind = None if model is None or isinstance(model, str) else model_class(model)
-    facts, asked = read_facts(data), {"model": model_name(kind) if kind else model} | settings
+    facts, asked = read_data(data), {"model": model_name(kind) if kind else model} | settings
     rows = None
     if features is not None:
         rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))
@@ -108,57 +129,12 @@ def _request(
     return Request(facts, recipe, asked, kind, rows)
 
 
-def _train(
-    trainer: Trainer, facts: Facts, recipe: Recipe, folder: Path | None, should_stop: Watcher
-) -> RunState:
-    progress = trainer.progress
-
-    def state(last: Check | None = None) -> RunState:
-        """The run so far. It keeps the best check, or `last`, of the present weights, if better."""
-        checkpoint = trainer.checkpoint()
-        kept, weights = progress.best, checkpoint.best
-        if last is not None and trainer.improves(last):
-            kept, weights = last, checkpoint.current
-        if kept is None:
-            raise InputError(
-                "Training diverged before its first check: the loss is no longer a number. "
-                "Lower the setting `rate`."
-            )
-        if progress.ending == "diverged":
-            checkpoint = replace(checkpoint, current=checkpoint.best, state={})
-        model = model_with(weights, facts, recipe, type(trainer.model))
-        return RunState(facts, recipe, model, kept, checkpoint)
-
-    last = None
-    for check in trainer.steps():
-        if should_stop(trainer) and not progress.ending:
-            last = None if check or not trainer.is_finite() else trainer.measure()
-            break
-        if check and folder is not None and not progress.ending:
-            write_state(folder, state())
-    result = state(last)
-    if folder is not None:
-        write_state(folder, result)
-    return result
+def _opened(run: Run | FilePath, request: Request) -> Run:
+    return run if isinstance(run, Run) else Run.load(run, request.kind)
 
 
-def _refitted(state: RunState, should_stop: Watcher) -> RunState:
-    """Train anew on all facts, for the epochs that validation chose. A stop keeps `state`."""
-    facts = replace(state.facts, train=state.facts.known(), valid=no_triples(), test=no_triples())
-    model = start_model(facts, state.recipe, type(state.model), features_of(state.model))
-    chosen: dict[str, Check] = {}
-    for check in state.checkpoint.progress.history:
-        if check.stage not in chosen or (check.score or 0) >= (chosen[check.stage].score or 0):
-            chosen[check.stage] = check
-    stages = [
-        replace(
-            stage,
-            last_step=max(1, round(chosen[stage.name].epoch * stage.objective.steps_per_epoch)),
-        )
-        for stage in plan_stages(model, facts, state.recipe)
-        if stage.name in chosen
-    ]
-    trainer = Trainer(model, stages)
-    if any(should_stop(trainer) for _ in trainer.steps()) or trainer.progress.ending == "diverged":
-        return state
-    return replace(state, final_model=model)
+def _resumed(folder: Path, request: Request) -> tuple[Start, RunState | None]:
+    """Where to go on from; and the run itself, if there is nothing left to train."""
+    run = Run.load(folder, request.kind)
+    start = resumed_start(run, request)
+    return start, run.state if start.checkpoint.progress.ending else None

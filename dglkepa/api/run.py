@@ -1,6 +1,7 @@
 """A trained model with its names and facts: what `fit` gives, and what a run folder holds."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -24,6 +25,7 @@ from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
+from dglkepa.ops.devices import usable_device
 from dglkepa.storage.folder import check_target
 from dglkepa.structure.evidence import Evidence
 from dglkepa.tasks.annotation import annotate
@@ -87,9 +89,12 @@ class Run:
         """The model that never saw the held-out triples, on which everything is measured."""
         return self.state.model
 
-    def evaluate(self, split: str = "test") -> Evaluation:
-        """Rank every triple of the `test` or `valid` split, afresh."""
-        return evaluate(self.measured_model, self.facts, split)
+    def evaluate(self, split: str = "test", device: str | None = None) -> Evaluation:
+        """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`."""
+        model, placed = self.measured_model, usable_device(device)
+        return evaluate(
+            model if placed.type == "cpu" else deepcopy(model).to(placed), self.facts, split
+        )
 
     def predict(
         self,

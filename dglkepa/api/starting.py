@@ -1,24 +1,24 @@
 """The three ways in which training starts: afresh, from a checkpoint, and from another run."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dglkepa.api.run import Run
-from dglkepa.api.saving import RunState
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import ModelClass, start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
-from dglkepa.training.loop import Checkpoint, Trainer
+from dglkepa.training.loop import Checkpoint
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.stages import plan_stages
+from dglkepa.training.stages import Start
+from dglkepa.training.store import fresh_squares
 
 _ENCODER = ("encoder", "encoder_layers", "feature_width")
 
@@ -34,21 +34,13 @@ class Request:
     features: Tensor | None
 
 
-class Start(NamedTuple):
-    facts: Facts
-    recipe: Recipe
-    trainer: Trainer
-    finished: RunState | None = None
-    """Set if there is nothing left to train."""
-
-
 def _start(
     request: Request, facts: Facts, recipe: Recipe, checkpoint: Checkpoint | None = None
 ) -> Start:
     if recipe.feature_width and request.features is None and checkpoint is None:
         raise InputError("This recipe's encoder reads node features. Pass them as `features`.")
     model = start_model(facts, recipe, request.kind, request.features)
-    return Start(facts, recipe, Trainer(model, plan_stages(model, facts, recipe), checkpoint))
+    return Start(facts, recipe, model, checkpoint or Checkpoint())
 
 
 def fresh_start(request: Request) -> Start:
@@ -78,8 +70,7 @@ def resumed_start(run: Run, request: Request) -> Start:
         raise InputError(f"The run in {run.folder} diverged. Train anew with a lower `rate`.")
     if more_epochs:
         progress.ending = None
-    start = _start(request, run.facts, wanted, run.state.checkpoint)
-    return start._replace(finished=run.state if progress.ending else None)
+    return _start(request, run.facts, wanted, run.state.checkpoint)
 
 
 def start_from(earlier: Run, request: Request) -> Start:
@@ -92,14 +83,15 @@ def start_from(earlier: Run, request: Request) -> Start:
     wanted = (recipe or earlier.recipe).but(**{"warm_start": 0} | request.asked)
     _refuse_changes(earlier.recipe, wanted, set(shape), "--init-from")
     start = _start(Request(facts, None, {}, kind, request.features), facts, wanted)
-    state = earlier.state.checkpoint.state
     weights = earlier.measured_model.state_dict()
     if wanted.feature_width:
         del weights["entity_encoder.inputs"]
+    carry_over(weights, earlier.facts, start.model.state_dict(), facts, wanted.reverse)
     # With Adagrad's sums, the first steps are as small as the last ones were.
-    squares = {name.removeprefix("squares:"): sums for name, sums in state.items()}
-    carry_over(weights, earlier.facts, start.trainer.model.state_dict(), facts, wanted.reverse)
-    carry_over(squares, earlier.facts, start.trainer.store.squares, facts, wanted.reverse)
+    sums = earlier.state.checkpoint.state_of("squares")
+    squares = fresh_squares(dict(start.model.named_parameters()), wanted)
+    carry_over(sums, earlier.facts, squares, facts, wanted.reverse)
+    start.checkpoint.state = {f"squares:{name}": each for name, each in squares.items()}
     return start
 
 

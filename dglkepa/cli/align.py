@@ -7,7 +7,7 @@ import typer
 
 from dglkepa.cli.output import JsonOption, say, show
 from dglkepa.cli.reading import ColumnsOption, EncodingOption
-from dglkepa.cli.running import SetOption, ThreadsOption, parse_settings
+from dglkepa.cli.running import DeviceOption, SetOption, ThreadsOption, parse_settings
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -52,6 +52,7 @@ def align(
     settings: SetOption = None,
     seed: Annotated[int | None, _option("N", "Seeds all that is random. By default 0.")] = None,
     threads: ThreadsOption = None,
+    device: DeviceOption = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the alignment in --out.")
     ] = False,
@@ -97,6 +98,7 @@ def align(
         out=out,
         overwrite=overwrite,
         threads=threads,
+        device=device,
         progress=say,
         fold=fold,
         columns=columns,

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.running import RunArgument, ThreadsOption
+from dglkepa.cli.running import DeviceOption, RunArgument, ThreadsOption
 
 
 def evaluate(
@@ -15,6 +15,7 @@ def evaluate(
         bool, typer.Option("--by-relation", help="Add a row for each relation.")
     ] = False,
     threads: ThreadsOption = None,
+    device: DeviceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rank the run's test triples afresh: MRR, MR and Hits@k, filtered and raw."""
@@ -23,7 +24,7 @@ def evaluate(
 
     run = Run.load(folder)
     with using_threads(threads):
-        evaluation = run.evaluate(split)
+        evaluation = run.evaluate(split, device)
     say(str(run))
     if as_json:
         show(evaluation, as_json)

@@ -12,10 +12,11 @@ from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
 from dglkepa.cli.info import info
 from dglkepa.cli.output import say
+from dglkepa.cli.partition import partition
 from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
 from dglkepa.cli.train import train
-from dglkepa.errors import InputError
+from dglkepa.errors import InputError, JobError
 
 app = typer.Typer(
     help="Find missing facts, check doubtful ones and match entities in knowledge graphs.",
@@ -39,6 +40,7 @@ app.command()(export)
 app.command()(align)
 app.command()(analyze)
 app.command()(report)
+app.command()(partition)
 
 
 def main() -> None:
@@ -46,6 +48,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="dglkepa")
-    except (InputError, OSError) as error:
+    except (InputError, JobError, OSError) as error:
         say(f"Error: {error}")
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, JobError) else 2)

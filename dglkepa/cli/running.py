@@ -10,7 +10,11 @@ from dglkepa.errors import InputError
 
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `train` wrote.")]
 ThreadsOption = Annotated[
-    int | None, typer.Option(min=1, max=1024, metavar="N", help="By default, one for each core.")
+    int | None,
+    typer.Option(min=1, max=1024, metavar="N", help="For each worker. By default, all cores."),
+]
+DeviceOption = Annotated[
+    str | None, typer.Option(metavar="D", help="cpu (the default), cuda or cuda:N.")
 ]
 SetOption = Annotated[
     list[str] | None,

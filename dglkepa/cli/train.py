@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,13 +15,25 @@ from dglkepa.cli.reading import (
     SplitOption,
     read_options,
 )
-from dglkepa.cli.running import SetOption, ThreadsOption, parse_settings
+from dglkepa.cli.running import DeviceOption, SetOption, ThreadsOption, parse_settings
 from dglkepa.errors import InputError
+
+if TYPE_CHECKING:
+    from dglkepa.data.facts import Facts
 
 _MODELS = (
     "transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp; "
     "distmult, complex, hole, kg2e, conve or rotate."
 )
+
+
+def _describe(facts: "Facts") -> None:
+    say(
+        f"{len(facts.entities):,} entities, {len(facts.relations):,} relations; "
+        f"{len(facts.train):,} train, {len(facts.valid):,} valid, {len(facts.test):,} test triples."
+    )
+    for note in facts.notes:
+        say(note)
 
 
 def train(
@@ -53,6 +65,17 @@ def train(
         int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
     ] = None,
     threads: ThreadsOption = None,
+    device: DeviceOption = None,
+    workers: Annotated[
+        int, typer.Option(metavar="N", help="Training processes on this machine.")
+    ] = 1,
+    hosts: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The hosts that share a partitioned graph, in order."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="S", help="How long a process or host may be stuck or absent.")
+    ] = 40,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the run in --out.")
@@ -70,21 +93,27 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, keep the weights that validate best, save the run, and test it."""
-    from dglkepa.data.sources import read_facts
-
-    facts = read_facts(data, read_options(columns, encoding, names, split, seed or 0))
-    say(
-        f"{len(facts.entities):,} entities, {len(facts.relations):,} relations; "
-        f"{len(facts.train):,} train, {len(facts.valid):,} valid, {len(facts.test):,} test triples."
-    )
-    for note in facts.notes:
-        say(note)
-
+    from dglkepa.api import cluster
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display
     from dglkepa.ops import threads as using_threads
     from dglkepa.training.recipe import Recipe
 
+    running: dict[str, Any] = {"threads": threads, "device": device}
+    running |= {"workers": workers, "timeout": timeout}
+    if hosts is not None and not cluster.is_first_host(hosts):
+        with training_display() as display:
+            display.stepping = True
+            cluster.join(data, hosts, should_stop=lambda: display.interrupted, **running)
+        say("This host's part is done. The first host has the run.")
+        print("{}\n" * as_json, end="")
+        return
+
+    # With hosts, the data is read after they have met, which must not wait for it.
+    facts = None
+    if hosts is None:
+        facts = cluster.read_data(data, read_options(columns, encoding, names, split, seed or 0))
+        _describe(facts)
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
     asked: dict[str, Any] = parse_settings(settings, Recipe)
     named["encoder"] = encoder
@@ -92,7 +121,7 @@ def train(
     with using_threads(threads):
         with training_display() as display:
             run = fit(
-                facts,
+                facts or data,
                 recipe=recipe,
                 features=features,
                 out=out,
@@ -102,9 +131,11 @@ def train(
                 refit=refit,
                 max_seconds=max_seconds,
                 on_step=display,
+                hosts=hosts,
+                **running,
                 **asked,
             )
-        for note in run.facts.notes[len(facts.notes) :]:
+        for note in run.facts.notes[len(facts.notes) if facts else 0 :]:
             say(note)
         say(f"{run}\nSaved in {out}.")
         if run.progress.ending == "diverged":
@@ -116,7 +147,7 @@ def train(
             say("It was stopped before the end. Add --resume to the same command to go on.")
         if display.interrupted:
             raise typer.Exit(130)
-        evaluation = run.evaluate() if len(run.facts.test) else None
+        evaluation = run.evaluate(device=device) if len(run.facts.test) else None
 
     if as_json:
         untested = {"ranked": 0, "filtered": None, "raw": None}

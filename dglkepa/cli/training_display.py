@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from dglkepa.cli.output import say
 
 if TYPE_CHECKING:
-    from dglkepa.training.loop import Trainer
+    from dglkepa.training.loop import Status
 
 
 class TrainingDisplay:
@@ -23,20 +23,14 @@ class TrainingDisplay:
         self.stepping = self.interrupted = False
         self.last_check: object = None
 
-    def __call__(self, trainer: "Trainer") -> bool:
-        self.stepping = True
-        stage, progress = trainer.stage, trainer.progress
-        per_epoch = stage.objective.steps_per_epoch
-        total = stage.last_step or stage.steps
-        name = "last fit" if stage.last_step else stage.name
-        where = f"{name}, epoch {progress.step / per_epoch:.0f} of {total / per_epoch:.0f}"
-        self.bar.update(self.task, description=where, completed=progress.step, total=total)
-        if progress.history and progress.history[-1] is not self.last_check:
+    def __call__(self, status: "Status") -> bool:
+        self.stepping, progress = True, status.progress
+        where = f"{status.stage}, epoch {status.epoch:.0f} of {status.epochs:.0f}"
+        self.bar.update(self.task, description=where, completed=status.epoch, total=status.epochs)
+        if progress.history and progress.history[-1] != self.last_check:
             self.last_check = check = progress.history[-1]
             score = (
-                ""
-                if check.score is None
-                else f"validation {stage.recipe.score_name} {check.score:.3f}"
+                "" if check.score is None else f"validation {status.score_name} {check.score:.3f}"
             )
             self.bar.update(self.task, score=score)
             if self.bar.disable:

@@ -46,17 +46,17 @@ def distance_blocks(
 def _distances(
     model: EdgeModel, anchor: Tensor, relation: Tensor, candidates: range, heads: bool
 ) -> Tensor:
-    fields = model.lookup(anchor)
+    fields, relation = model.lookup(anchor), relation.to(model.device)
     step = _FLOATS_OF_CANDIDATES // max(model.dim, 256)
 
     def part(first: int) -> Tensor:
         rows = slice(first, min(first + step, candidates.stop))
-        vectors = {name: table[rows] for name, table in model.entities.items()}
+        vectors = {name: table[rows].to(model.device) for name, table in model.entities.items()}
         return model.distances(fields, relation, vectors, heads)
 
     if 0 < len(candidates) <= step:
         return part(candidates.start)
-    distances = torch.empty(len(anchor), len(candidates))
+    distances = torch.empty(len(anchor), len(candidates), device=model.device)
     for offset in range(0, len(candidates), step):
         distances[:, offset : offset + step] = part(candidates.start + offset)
     return distances

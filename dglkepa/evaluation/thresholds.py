@@ -19,7 +19,7 @@ def triple_distances(model: EdgeModel, triples: Triples) -> np.ndarray:
     step = _FLOATS_AT_ONCE // model.dim
     for first in range(0, len(triples), step):
         rows = slice(first, first + step)
-        distances[rows] = model.triple_distances(torch.from_numpy(triples[rows])).numpy()
+        distances[rows] = model.triple_distances(torch.from_numpy(triples[rows])).cpu().numpy()
     return np.where(np.isnan(distances), np.inf, distances)
 
 

@@ -19,7 +19,7 @@ Fields = Mapping[str, Tensor]
 
 EdgeType = tuple[str, str, str]
 
-_FLOATS_AT_ONCE = 2**18
+_FLOATS_AT_ONCE, _FLOATS_AT_ONCE_ON_A_GPU = 2**18, 2**24
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,11 @@ class EdgeModel(nn.Module):
     def has_fast_path(cls) -> bool:
         """Whether `distances` has a quicker way than the edge function on each pair."""
         return cls.fast_distances is not EdgeModel.fast_distances
+
+    @property
+    def device(self) -> torch.device:
+        """Where the edge function runs. The entity tables may stay on the CPU."""
+        return self.relation.device
 
     def entity_fields(self) -> dict[str, EntityField]:
         """The fields that `edge_udf` reads from `edges.src` and `edges.dst`."""
@@ -178,8 +183,11 @@ class EdgeModel(nn.Module):
         return relations + torch.arange(0, len(self.relation), self.num_relations).unsqueeze(1)
 
     def lookup(self, ids: Tensor) -> Fields:
-        """These entities' rows of each field."""
-        return select(dict(self.entities), ids)
+        """These entities' rows of each field, on the model's device."""
+        return {
+            name: take(table, ids.to(table.device)).to(self.device)
+            for name, table in self.entities.items()
+        }
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
         """The edge function on a batch of edges, with no graph."""
@@ -190,7 +198,7 @@ class EdgeModel(nn.Module):
     def triple_distances(self, triples: Tensor) -> Tensor:
         """The distance of each row of (head, relation, tail) ids."""
         heads, relation, tails = triples.T
-        return self.edge_distances(self.lookup(heads), relation, self.lookup(tails))
+        return self.edge_distances(self.lookup(heads), relation.to(self.device), self.lookup(tails))
 
     def edge_distances(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
         """Each edge's distance; with `reverse`, the mean of its two directions."""
@@ -235,7 +243,8 @@ class EdgeModel(nn.Module):
         choice: Tensor | None,
     ) -> Tensor:
         width = len(next(iter(candidates.values()))) if choice is None else choice.shape[1]
-        count, step = len(relation) * width, max(1, _FLOATS_AT_ONCE // self.dim)
+        floats = _FLOATS_AT_ONCE if relation.is_cpu else _FLOATS_AT_ONCE_ON_A_GPU
+        count, step = len(relation) * width, max(1, floats // self.dim)
         parts = []
         for first in range(0, count, step):
             pair = torch.arange(first, min(first + step, count), device=relation.device)

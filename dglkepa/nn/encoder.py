@@ -45,11 +45,14 @@ class RGCN(nn.Module):
     def convolve(self, depth: int, block: dgl.DGLGraph, vectors: Tensor) -> Tensor:
         """Layer `depth`, from the block's source nodes to its destinations, by their mean."""
         vectors = vectors.relu() if depth else self.from_features(vectors)
+        layer = self.layers[depth]
+        if not block.num_edges():  # DGL would warn
+            return vectors[: block.num_dst_nodes()] @ layer.loop_weight + layer.h_bias
         share = 1 / block.in_degrees()
         if self.training and not self.inputs.requires_grad:
             share = share * (torch.rand(len(share)) >= _LONE_SHARE)
         weights = share[block.edges()[1]].unsqueeze(1)
-        return self.layers[depth](block, vectors, block.edata[dgl.ETYPE], weights)
+        return layer(block, vectors, block.edata[dgl.ETYPE], weights)
 
     def forward(self, blocks: Sequence[dgl.DGLGraph], vectors: Tensor) -> Fields:
         """The last block's destinations' fields, from the first one's sources' rows of `inputs`."""

@@ -83,7 +83,7 @@ def lay_out(
 
     `encode(fields, relation)` broadcasts fields (G or 1, K, n) against relations (G, 1).
     """
-    group = torch.arange(len(relation))
+    group = torch.arange(len(relation), device=relation.device)
     if by_relation and choice is not None:
         fields, present = select(candidates, choice), relation
     else:
@@ -98,4 +98,4 @@ def lay_out(
         return flat, Pairs(choice, group)
     if groups == 1:
         return flat, None
-    return flat, Pairs(torch.arange(groups * width).view(groups, width), group)
+    return flat, Pairs(torch.arange(groups * width, device=group.device).view(groups, width), group)

@@ -57,7 +57,10 @@ class TransX(Translational):
         choice: Tensor | None,
     ) -> Tensor:
         ranking = choice is None and not torch.is_grad_enabled()
-        if not has_kernels(self.relation) or (self.reads_out and not ranking):
+        has_kernel = self.relation.dtype == torch.float32
+        if self.reads_out:
+            has_kernel = ranking and has_kernels(self.relation)
+        if not has_kernel:
             return self.edge_by_edge(anchor, relation, candidates, heads, choice)
 
         # For heads, query - candidate is minus the residual. Norms and the readout ignore the sign.

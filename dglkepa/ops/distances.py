@@ -38,8 +38,11 @@ def pair_distances(
     scale: Scale | None = None,
 ) -> Tensor:
     """The norm of `query - scale * candidate`, for `pairs` or else for every pair: (B, K)."""
-    if pairs is None and squared and not torch.is_grad_enabled():
+    if pairs is None and squared and not (torch.is_grad_enabled() and queries.is_cpu):
         return _squared_by_products(queries, candidates, scale)
+    if not queries.is_cpu:
+        factors = None if scale is None else scale.rows.index_select(0, scale.which)
+        return TritonDistances.apply(queries, factors, candidates, pairs, squared)
     factors = None if scale is None else padded(scale.rows).index_select(0, scale.which)
     return _Distances.apply(padded(queries), factors, padded(candidates), pairs, squared, scale)
 
@@ -53,6 +56,32 @@ def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | Non
         squares = candidates * candidates
         candidate_norms = matmul(scale.rows * scale.rows, squares.T).index_select(0, scale.which)
     return matmul(-2 * queries, candidates.T).add_(candidate_norms).add_(query_norms)
+
+
+class TritonDistances(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        queries: Tensor,
+        factors: Tensor | None,
+        candidates: Tensor,
+        pairs: Pairs | None,
+        squared: bool,
+    ) -> Tensor:
+        from dglkepa.ops import triton_distances
+
+        ctx.save_for_backward(queries, factors, candidates)
+        ctx.layout = pairs, squared
+        return triton_distances.forward(queries, factors, candidates, pairs, squared)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        from dglkepa.ops import triton_distances
+
+        (queries, factors, candidates), (pairs, squared) = ctx.saved_tensors, ctx.layout
+        pairs = pairs or Pairs.every(len(queries), len(candidates), queries.device)
+        found = triton_distances.backward(queries, factors, candidates, pairs, squared, gradient)
+        return *found, None, None
 
 
 class _Distances(torch.autograd.Function):

@@ -1,6 +1,7 @@
 """Sparing the sampled negatives that are true answers."""
 
 import numpy as np
+import torch
 from numba import prange
 from torch import Tensor
 
@@ -23,7 +24,10 @@ def hide_known(
     """
     kernel_threads()
     rows = ids[None] if choice is None else ids[choice]
-    _hide(distances.detach().numpy(), rows, choice is None, spans, known)
+    marked = distances.detach() if distances.is_cpu else torch.zeros(distances.shape)
+    _hide(marked.numpy(), rows, choice is None, spans, known)
+    if not distances.is_cpu:
+        distances.data.masked_fill_(marked.bool().to(distances.device), torch.inf)
 
 
 @inlined

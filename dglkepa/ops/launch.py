@@ -23,8 +23,9 @@ class Pairs(NamedTuple):
     group: Tensor
 
     @classmethod
-    def every(cls, queries: int, candidates: int) -> "Pairs":
-        return cls(torch.arange(candidates)[None], torch.zeros(queries, dtype=torch.int64))
+    def every(cls, queries: int, candidates: int, device: torch.device | None = None) -> "Pairs":
+        rows = torch.arange(candidates, device=device)
+        return cls(rows[None], rows.new_zeros(queries))
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         return self.rows.contiguous().numpy(), self.group.contiguous().numpy()
@@ -54,6 +55,7 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 def has_kernels(tensor: Tensor) -> bool:
+    """Whether the Numba kernels take it."""
     return tensor.is_cpu and tensor.dtype == torch.float32
 
 

@@ -1,6 +1,7 @@
 """Counting and filtering in a block of distances."""
 
 import numpy as np
+import torch
 from numba import prange
 from torch import Tensor
 
@@ -20,10 +21,41 @@ def count_ranks(
     Column 0 is `first_entity`. The filter leaves out the distinct entities `known[start:stop]`,
     by the answer's row of `spans`. Ties take the mean rank, and NaN comes last.
     """
+    if not distances.is_cpu:
+        return count_in_torch(distances, rows, answers, spans, known, first_entity)
     ranks = np.empty((2, len(rows)))
     kernel_threads()
     _count(array(distances), rows, answers, spans, known, first_entity, ranks)
     return ranks
+
+
+def count_in_torch(
+    distances: Tensor,
+    rows: np.ndarray,
+    answers: np.ndarray,
+    spans: np.ndarray,
+    known: np.ndarray,
+    first_entity: int,
+) -> np.ndarray:
+    """`count_ranks` on any device. Only the ranks come back from it."""
+
+    def placed(ids: np.ndarray) -> Tensor:
+        return torch.from_numpy(ids).to(distances.device)
+
+    def ahead(rivals: Tensor, target: Tensor) -> Tensor:
+        beats = (rivals < target).byte() + (rivals <= target)
+        return torch.where(target.isnan(), 2 - rivals.isnan().byte(), beats)
+
+    targets = distances[placed(rows), placed(answers - first_entity)]
+    blocks = zip(placed(rows).split(len(distances)), targets.split(len(distances)), strict=True)
+    raw = 1 + torch.cat([ahead(distances[row], own[:, None]).sum(1) for row, own in blocks])
+    lengths = spans[:, 1] - spans[:, 0]
+    whose = np.repeat(np.arange(len(rows)), lengths)
+    others = known[np.arange(len(whose)) + (spans[:, 1] - lengths.cumsum())[whose]]
+    whose, others = (ids[others != answers[whose]] for ids in (whose, others))
+    rivals = distances[placed(rows[whose]), placed(others - first_entity)]
+    filtered = raw.index_add(0, placed(whose), -ahead(rivals, targets[placed(whose)]).long())
+    return torch.stack([raw, filtered]).cpu().numpy() / 2
 
 
 @inlined

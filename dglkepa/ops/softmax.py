@@ -18,8 +18,12 @@ def softmax_loss(
     (K,), and one `extra` rival (B,).
 
     The loss is exact. With `draws`, a row's gradient goes to about that many of `false`: the
-    likely ones keep theirs, and the unlikely ones are sampled in proportion to theirs.
+    likely ones keep theirs, and the unlikely ones are sampled in proportion to theirs. On a GPU
+    every one keeps its own.
     """
+    if not true.is_cpu:
+        everyone = torch.cat([true.unsqueeze(1), false + offsets, extra.unsqueeze(1)], 1)
+        return ((-everyone).logsumexp(1) + true).sum()
     return _SoftmaxLoss.apply(true, false, extra, offsets, draws)
 
 

@@ -6,6 +6,8 @@ from torch import Tensor
 
 from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
 
+_LEAST_ROOT = 1e-10
+
 
 def update_rows(
     table: Tensor,
@@ -20,11 +22,26 @@ def update_rows(
     With `squares`, one running sum for each row, it is row-wise Adagrad, and else plain SGD.
     A row is multiplied by `keep` after its step.
     """
+    if not table.is_cpu:
+        update_in_torch(table.detach(), squares, ids.to(table.device), gradients, rate, keep)
+        return
     order = np.argsort(ids.numpy(), kind="stable")
     starts = np.flatnonzero(np.diff(ids.numpy()[order], prepend=-1, append=-1))
     sums = np.empty(0, np.float32) if squares is None else squares.numpy()
     rows = table.detach().numpy()
     _update(rows, sums, array(ids), array(gradients), order, starts, rate, keep, kernel_threads())
+
+
+def update_in_torch(
+    table: Tensor, squares: Tensor | None, ids: Tensor, gradients: Tensor, rate: float, keep: float
+) -> None:
+    """`update_rows` on any device."""
+    rows, places = ids.unique(return_inverse=True)
+    steps = gradients.new_zeros((len(rows), table.shape[1])).index_add_(0, places, gradients)
+    if squares is not None:
+        squares[rows] += steps.square().mean(1)
+        steps /= squares[rows].sqrt().unsqueeze(1) + _LEAST_ROOT
+    table[rows] = (table[rows] - rate * steps) * keep
 
 
 @njit(fastmath={"reassoc", "contract"})
@@ -62,7 +79,7 @@ def _update(
             step = rate
             if len(squares):
                 squares[row_id] += _mean_square(total)
-                step = rate / (np.sqrt(squares[row_id]) + 1e-10)
+                step = rate / (np.sqrt(squares[row_id]) + _LEAST_ROOT)
             row = table[row_id]
             for j in range(width):
                 row[j] = (row[j] - np.float32(step) * total[j]) * np.float32(keep)

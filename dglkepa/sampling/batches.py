@@ -16,17 +16,17 @@ def head_chances(triples: Triples, num_relations: int, bern: bool) -> np.ndarray
 
 
 class Batches:
-    """Each epoch asks for one end of every triple.
+    """Each epoch asks for one end of every triple, in `per_epoch` batches.
 
     With a `run_length`, the shuffle keeps that many queries of one relation together, for models
     whose cost grows with the number of relations in a batch.
     """
 
     def __init__(
-        self, triples: Triples, chances: np.ndarray, size: int, seed: int, run_length: int = 1
+        self, triples: Triples, chances: np.ndarray, per_epoch: int, seed: int, run_length: int = 1
     ) -> None:
         self.triples, self.chances, self.seed, self.run_length = triples, chances, seed, run_length
-        self.per_epoch = -(-len(triples) // size)
+        self.per_epoch = per_epoch
         self._epoch = -1
 
     def __getitem__(self, step: int) -> Queries:

@@ -61,7 +61,7 @@ def write_json(folder: Path, stem: str, value: Any) -> str:
 
 def write_tensors(folder: Path, stem: str, tensors: Mapping[str, Tensor]) -> str:
     """Store `tensors`, and give the file's name for the manifest."""
-    contiguous = {name: tensor.contiguous() for name, tensor in tensors.items()}
+    contiguous = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     return _write(folder, stem, "safetensors", safetensors.torch.save(contiguous))
 
 

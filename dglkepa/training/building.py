@@ -10,6 +10,7 @@ from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import RGCN, encoder_of
 from dglkepa.nn.registry import CUSTOM, model_class
+from dglkepa.nn.translational import Translational
 from dglkepa.structure.relations import symmetry
 from dglkepa.training.loop import Weights
 from dglkepa.training.recipe import Recipe
@@ -23,6 +24,10 @@ def start_model(
 ) -> EdgeModel:
     """An untrained model, fixed by the recipe's seed. The caller's random state is left alone."""
     kind = kind or model_class(recipe.model)
+    if recipe.warm_start and not issubclass(kind, Translational):
+        raise InputError(f"Only a translational model can start from TransE, not {recipe.model}.")
+    if recipe.select_by == "accuracy" and len(facts.valid) and not len(facts.false_valid):
+        raise InputError("select_by=accuracy needs false triples in the validation set.")
     _check_memory(_shell(facts, recipe, kind), recipe)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
@@ -76,7 +81,7 @@ def _check_memory(shell: EdgeModel, recipe: Recipe) -> None:
     if needed > memory:
         raise InputError(
             f"Training {recipe.model} at dimension {recipe.dim:,} on this graph needs "
-            f"{needed / 1e9:,.1f} GB, and this machine has {memory / 1e9:.1f}. Lower --dim."
+            f"{needed / 1e9:,.1f} GB of memory; this machine has {memory / 1e9:.1f}. Lower --dim."
         )
 
 

@@ -35,7 +35,7 @@ class EncoderStore(LocalStore):
         fields = self.encoder(blocks, inputs)
         return [select(fields, part) for part in rows.split([len(ids) for ids in parts])]
 
-    def settle(self) -> None:
+    def _settle(self) -> None:
         encode_all(self.model, self.neighbourhoods)
 
 

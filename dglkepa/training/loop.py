@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
+from dglkepa.ops.devices import own_random_state
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore, Store
 
@@ -82,14 +83,32 @@ class Checkpoint:
     current: Weights = field(default_factory=dict)
     best: Weights = field(default_factory=dict)
     state: Weights = field(default_factory=dict)
-    """The optimiser's and the objective's."""
+    """The optimiser's, as `squares:NAME`, and the objective's, as `objective:NAME`."""
+
+    def state_of(self, owner: str) -> Weights:
+        names = (name.partition(":") for name in self.state)
+        return {key: self.state[f"{owner}:{key}"] for found, _, key in names if found == owner}
+
+
+class Status(BaseModel):
+    """What a watcher sees of training."""
+
+    stage: str
+    epoch: float
+    epochs: float
+    """Planned for this stage."""
+    score_name: str
+    progress: Progress
 
 
 @contextmanager
 def _training_mode(model: EdgeModel, seed: int, step: int) -> Iterator[None]:
     """Dropout is on, and torch's random numbers depend on the seed and the step alone."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(hash((seed, step)) % 2**32)
+    with own_random_state(model.device):
+        generator = torch.default_generator
+        generator.manual_seed(hash((seed, step)) % 2**32)
+        if model.device.type == "cuda":
+            torch.cuda.default_generators[model.device.index].manual_seed(generator.initial_seed())
         model.train()
         try:
             yield
@@ -106,12 +125,17 @@ class Trainer:
         checkpoint = checkpoint or Checkpoint()
         self.model, self.stages = model, stages
         self.progress, self.best = checkpoint.progress, checkpoint.best
-        self.store = self.stage.store(self.stage.model, self.stage.recipe)
         if checkpoint.current:
             model.load_state_dict(checkpoint.current)
-        for name, tensor in checkpoint.state.items():
-            owner, _, key = name.partition(":")
-            (self.store.squares if owner == "squares" else self.stage.objective.state)[key] = tensor
+        # With another number of workers, an epoch has another number of steps.
+        epochs = self.progress.epochs.get(self.stage.name, 0)
+        self.progress.step = round(epochs * self.stage.objective.steps_per_epoch)
+        self.stage.objective.state.update(checkpoint.state_of("objective"))
+        self._open_store(checkpoint.state_of("squares"))
+
+    def _open_store(self, squares: Weights) -> None:
+        self.store = self.stage.store(self.stage.model, self.stage.recipe)
+        self.store.begin(squares)
 
     @property
     def stage(self) -> Stage:
@@ -146,17 +170,31 @@ class Trainer:
         """A view of the present state: save it before the next step."""
         state = {f"squares:{name}": value for name, value in self.store.squares.items()}
         state |= {f"objective:{name}": value for name, value in self.stage.objective.state.items()}
-        return Checkpoint(self.progress, dict(self.model.state_dict()), self.best, state)
+        current, state = (
+            {name: tensor.cpu() for name, tensor in tensors.items()}
+            for tensors in (self.model.state_dict(), state)
+        )
+        return Checkpoint(self.progress, current, self.best, state)
+
+    def status(self) -> Status:
+        stage, per_epoch = self.stage, self.stage.objective.steps_per_epoch
+        return Status(
+            stage="last fit" if stage.last_step else stage.name,
+            epoch=self.progress.step / per_epoch,
+            epochs=(stage.last_step or stage.steps) / per_epoch,
+            score_name=stage.recipe.score_name,
+            progress=self.progress,
+        )
 
     def is_finite(self) -> bool:
-        return all(weight.detach().sum().isfinite() for weight in self.model.parameters())
+        weights = self.model.parameters()
+        return bool(self.store.inspect(lambda: all(w.detach().sum().isfinite() for w in weights)))
 
     def measure(self) -> Check:
         """A check of the present weights that changes nothing."""
         stage, progress = self.stage, self.progress
-        self.store.settle()
         with stage.context():
-            score = None if stage.validate is None else stage.validate()
+            score = self.store.inspect(stage.validate or (lambda: None))
         return Check(
             stage=stage.name,
             step=progress.step,
@@ -177,10 +215,9 @@ class Trainer:
         started = time.perf_counter()
         with _training_mode(stage.model, stage.recipe.seed, progress.step):
             loss = stage.objective.loss(progress.step, self.store)
-        value = loss.item()
+        value = self.store.backward(loss)
         if not math.isfinite(value):
             return False
-        loss.backward()
         cooling = stage.recipe.cool_down * stage.steps
         self.store.update(
             min(1.0, max(0, stage.steps - progress.step) / cooling) if cooling else 1.0
@@ -212,13 +249,15 @@ class Trainer:
         if self.improves(check):
             progress.best = check
             self.best.clear()
-            self.best.update({name: w.clone() for name, w in self.model.state_dict().items()})
+            weights = self.model.state_dict()
+            self.best.update({name: w.to("cpu", copy=True) for name, w in weights.items()})
         return check
 
     def _move_on_if_done(self) -> None:
         stage, progress = self.stage, self.progress
         patience = stage.recipe.patience
-        waited = progress.step - progress.best.step if progress.best else 0
+        best_epoch = progress.best.epoch if progress.best else math.inf
+        waited = progress.step - best_epoch * stage.objective.steps_per_epoch
         if not self._at_the_end() and (patience is None or waited <= patience * stage.steps):
             return
         if stage is self.stages[-1]:
@@ -226,4 +265,4 @@ class Trainer:
             return
         self.keep_best()
         progress.stage, progress.step = progress.stage + 1, 0
-        self.store = self.stage.store(self.stage.model, self.stage.recipe)
+        self._open_store({})

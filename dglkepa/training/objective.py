@@ -9,6 +9,7 @@ from torch import Tensor
 from dglkepa.data.facts import Facts
 from dglkepa.nn.base import EdgeModel, Fields
 from dglkepa.nn.translational import Translational
+from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.known import hide_known
 from dglkepa.sampling.batches import Batches, head_chances
 from dglkepa.sampling.negatives import (
@@ -23,6 +24,18 @@ from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import Store
+
+
+class Share(NamedTuple):
+    """One trainer's part of the work."""
+
+    rows: slice
+    """Of the triples that it sees, those that it trains on."""
+    rank: int
+    mean_triples: int
+    """Over all trainers, who must take the same number of steps."""
+    local_entities: np.ndarray | None = None
+    """The sorted ids whose rows are on its host, if not all are."""
 
 
 class Side(NamedTuple):
@@ -47,35 +60,44 @@ class LinkObjective:
     """True answers should be nearer than sampled false ones. It reads `facts.train` alone.
 
     Truncated negatives stay within `groups`, a label for each entity; by default its node type.
+    With a `share`, it is one of several trainers' objectives, and `facts.train` is its partition.
     """
 
     def __init__(
-        self, model: EdgeModel, facts: Facts, recipe: Recipe, groups: np.ndarray | None = None
+        self,
+        model: EdgeModel,
+        facts: Facts,
+        recipe: Recipe,
+        groups: np.ndarray | None = None,
+        share: Share | None = None,
     ) -> None:
         self.model, self.recipe = model, recipe
-        self.sampler = _sampler(facts, recipe, groups)
+        self.sampler = _sampler(facts, recipe, groups, share and share.local_entities)
         self.known = None
         if recipe.filter_negatives:
             self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
         chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
         grouped = model.works_by_relation and recipe.sampling == "shared"
+        share = share or Share(slice(None), 0, len(facts.train))
+        self.seed = recipe.seed + (share.rank << 64)
+        self.steps_per_epoch = -(-share.mean_triples // recipe.batch_size)
         self.batches = Batches(
-            facts.train,
+            facts.train[share.rows],
             chances,
-            recipe.batch_size,
-            recipe.seed,
+            self.steps_per_epoch,
+            self.seed,
             recipe.run_length if grouped else 1,
         )
-        self.steps_per_epoch = self.batches.per_epoch
         self.state: dict[str, Tensor] = {}
 
     def loss(self, step: int, store: Store) -> Tensor:
         self._refresh_neighbours(step)
-        return self.batch_loss(self.batch(step), store)
+        batch = self.batch(step)
+        return self.batch_loss(batch, store.pull(batch.entities(), batch.queries))
 
     def batch(self, step: int) -> Batch:
         """The step's queries with their negatives. With `reverse`, all are asked for tails."""
-        queries, random = self.batches[step], np.random.default_rng([self.recipe.seed, 2, step])
+        queries, random = self.batches[step], np.random.default_rng([self.seed, 2, step])
         split = len(queries.anchor)
         if not self.model.options.reverse:
             split = int(np.count_nonzero(queries.relation < self.model.num_relations))
@@ -87,17 +109,17 @@ class LinkObjective:
         ]
         return Batch(queries, sides)
 
-    def batch_loss(self, batch: Batch, store: Store) -> Tensor:
-        pulled = store.pull(batch.entities(), batch.queries)
+    def batch_loss(self, batch: Batch, pulled: list[Fields]) -> Tensor:
+        """`pulled` holds the fields of `batch.entities()`."""
         losses = [
             self._side_loss(side, *pulled[3 * at : 3 * at + 3])
             for at, side in enumerate(batch.sides)
         ]
-        return torch.stack(losses).sum()
+        return torch.stack(losses).sum() if losses else 0 * self.model.relation.sum()
 
     def _side_loss(self, side: Side, candidates: Fields, anchor: Fields, answer: Fields) -> Tensor:
         model, recipe, (queries, negatives, heads) = self.model, self.recipe, side
-        relation = torch.from_numpy(queries.relation - heads * model.num_relations)
+        relation = torch.from_numpy(queries.relation - heads * model.num_relations).to(model.device)
         head, tail = (answer, anchor) if heads else (anchor, answer)
         each = np.arange(len(relation))[:, None]
         if self.known is None:
@@ -106,9 +128,9 @@ class LinkObjective:
             known = self.known.spans(queries.anchor, queries.relation), self.known.answers
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
-            rows = None if choice is None else torch.from_numpy(choice)
+            rows = None if choice is None else torch.from_numpy(choice).to(model.device)
             # Under dropout, a query should meet its true and its false answers with one mask.
-            with torch.random.fork_rng(devices=[]):
+            with own_random_state(model.device):
                 true = model(head, relation, tail)["distance"]
             false = model.distances(anchor, relation, candidates, heads, rows)
             hide_known(false, negatives.ids, choice, *known)
@@ -117,7 +139,7 @@ class LinkObjective:
                 itself = model(anchor, relation, anchor)["distance"].clone()
                 hide_known(itself.unsqueeze(1), queries.anchor, each, *known)
             if choice is None and negatives.log_excess is not None:
-                excess = torch.from_numpy(negatives.log_excess)
+                excess = torch.from_numpy(negatives.log_excess).to(model.device)
             loss = recipe_loss(recipe, true, false, itself, excess)
             if recipe.pull:
                 biases = head["bias"].sum() + tail["bias"].sum() if "bias" in head else 0
@@ -129,7 +151,7 @@ class LinkObjective:
             with model.without_readout():
                 loss, ranked = contrast(None)
             hardest = ranked.topk(min(recipe.hardest, ranked.shape[1]), largest=False).indices
-            loss = loss + contrast(hardest.numpy())[0]
+            loss = loss + contrast(hardest.cpu().numpy())[0]
         else:
             loss, _ = contrast(negatives.choice)
         if recipe.decay:
@@ -142,7 +164,7 @@ class LinkObjective:
         if not isinstance(self.sampler, TruncatedNegatives):
             return
         if step % (self.recipe.refresh_epochs * self.steps_per_epoch) == 0:
-            vectors = self.model.entities["embedding"].detach().clone()
+            vectors = self.model.entities["embedding"].detach().to("cpu", copy=True)
             if self.recipe.unit_length:
                 vectors = torch.nn.functional.normalize(vectors)
             self.state["neighbour_vectors"] = vectors
@@ -151,9 +173,11 @@ class LinkObjective:
         self.sampler.refresh(self.state["neighbour_vectors"])
 
 
-def _sampler(facts: Facts, recipe: Recipe, groups: np.ndarray | None) -> NegativeSampler:
+def _sampler(
+    facts: Facts, recipe: Recipe, groups: np.ndarray | None, local: np.ndarray | None
+) -> NegativeSampler:
     if recipe.sampling == "uniform":
-        return UniformNegatives(facts, recipe.negatives)
+        return UniformNegatives(facts, recipe.negatives, local)
     if recipe.sampling == "seen":
         return SeenNegatives(facts, recipe.negatives)
     if recipe.sampling == "truncated":
@@ -162,5 +186,5 @@ def _sampler(facts: Facts, recipe: Recipe, groups: np.ndarray | None) -> Negativ
             groups = np.repeat(np.arange(len(sizes)), sizes)
         return TruncatedNegatives(recipe.negatives, recipe.neighbour_share, groups)
     return SharedNegatives(
-        facts.train, len(facts.entities), recipe.negatives, recipe.frequent_share
+        facts.train, len(facts.entities), recipe.negatives, recipe.frequent_share, local
     )

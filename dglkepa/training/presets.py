@@ -100,6 +100,7 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> S
         "self_negative": True,
         "cool_down": 0.7,
         "patience": 0.4,
+        "validation_triples": min(3000, max(300, 300_000_000 // shape.entities)),
     }
     if not kind.has_fast_path():
         settings |= _edge_by_edge(shape)
@@ -153,7 +154,10 @@ def _edge_by_edge(shape: Shape) -> Settings:
     """For an unknown formula, which is run on every pair and so costs a hundred times a kernel."""
     settings: Settings = {"dim": 64, "queries": 1e6, "negatives": 32, "draws": None}
     settings |= {"start_length": 0.5, "rate": 0.1, "layer_rate": 0.05, "decay": 0.01}
-    return settings | {"checks": 5, "validation_triples": max(200, 2_000_000 // shape.entities)}
+    return settings | {
+        "checks": 5,
+        "validation_triples": min(3000, max(200, 2_000_000 // shape.entities)),
+    }
 
 
 def _with_encoder(settings: Settings, shape: Shape) -> Settings:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.errors import InputError
 from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
@@ -18,7 +18,7 @@ from dglkepa.nn.translational import Translational
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.training.encoding import EncoderStore
 from dglkepa.training.labelled import labelled_score
-from dglkepa.training.loop import Stage
+from dglkepa.training.loop import Checkpoint, Objective, Stage
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
@@ -27,7 +27,21 @@ WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with reado
 ONLY = "training"
 
 
-def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
+class Start(NamedTuple):
+    """Where training starts. The checkpoint's present weights, if any, replace the model's."""
+
+    facts: Facts
+    recipe: Recipe
+    model: EdgeModel
+    checkpoint: Checkpoint
+
+
+def plan_stages(
+    model: EdgeModel,
+    facts: Facts,
+    recipe: Recipe,
+    objective_of: Callable[[EdgeModel, Facts, Recipe], Objective] = LinkObjective,
+) -> list[Stage]:
     """The warm start, training without the readout and training with it, as far as they apply."""
     validate = _validation(facts, recipe)
     stages: list[Stage] = []
@@ -48,16 +62,12 @@ def plan_stages(model: EdgeModel, facts: Facts, recipe: Recipe) -> list[Stage]:
         # Each stage shuffles in its own way.
         settings = settings.but(seed=(recipe.seed + len(stages)) % 2**63)
         with context():
-            objective = LinkObjective(trained, facts, settings)
+            objective = objective_of(trained, facts, settings)
         steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
         score = partial(validate, trained) if validate else None
         stages.append(Stage(name, trained, objective, settings, steps, score, context, None, store))
 
     if recipe.warm_start:
-        if not isinstance(model, Translational):
-            raise InputError(
-                f"Only a translational model can start from TransE, not {recipe.model}."
-            )
         add(WARM_START, _transe_within(model), recipe.warm_start)
     if isinstance(model, Translational) and model.reads_out:
         add(PLAIN, model, 1 - recipe.readout_share, model.without_readout)
@@ -95,8 +105,6 @@ def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | 
     if not len(facts.valid):
         return None
     if recipe.select_by == "accuracy":
-        if not len(facts.false_valid):
-            raise InputError("select_by=accuracy needs false triples in the validation set.")
         return lambda model: labelled_score(model, facts)
     sample = np.random.default_rng(0).permutation(facts.valid)[: recipe.validation_triples]
     known = known_answers(facts, "valid")

@@ -1,6 +1,6 @@
 """Where entity rows live in training, and the optimiser that steps them and the other weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import torch
@@ -26,8 +26,21 @@ class Store(Protocol):
         ...
 
 
+def fresh_squares(weights: Mapping[str, Tensor], recipe: Recipe) -> dict[str, Tensor]:
+    """Adagrad's state at the start: a number for each row of each weight. SGD has none."""
+    if recipe.optimiser != "adagrad":
+        return {}
+    matrices = {name: _rows(weight) for name, weight in weights.items()}
+    return {
+        name: rows.new_full((len(rows),), recipe.adagrad_start) for name, rows in matrices.items()
+    }
+
+
 class LocalStore:
-    """A model's own tables. A step reads and writes only the entity rows that were pulled."""
+    """A model's own tables. A step reads and writes only the entity rows that were pulled.
+
+    A subclass keeps the rows elsewhere, and writes them into those tables in `_settle`.
+    """
 
     def __init__(self, model: EdgeModel, recipe: Recipe) -> None:
         self.model, self.recipe = model, recipe
@@ -37,52 +50,73 @@ class LocalStore:
             for name, weight in model.named_parameters()
             if not name.startswith(PER_ENTITY)
         }
+        self.squares = fresh_squares(self.tables | self.shared, recipe)
         self._shrinking = {
             f"entities.{name}" for name, field in model.entity_fields().items() if field.shrinks
         }
         self._pulled: dict[str, list[tuple[Tensor, Tensor]]] = {}
-        self.squares: dict[str, Tensor] = {}
-        """Adagrad's state: a number for each row of each weight."""
-        if recipe.optimiser == "adagrad":
-            for name, weight in (self.tables | self.shared).items():
-                self.squares[name] = torch.full((len(_rows(weight)),), float(recipe.adagrad_start))
+        self._is_settled = False
 
-    def _tables(self) -> dict[str, Tensor]:
-        """The weights that are stepped row by row."""
-        return {f"entities.{name}": table for name, table in self.model.entities.items()}
+    def begin(self, squares: Mapping[str, Tensor]) -> None:
+        """Start from the model's weights, and from as much of Adagrad's state as was saved."""
+        for name in self.squares.keys() & squares.keys():
+            self.squares[name].copy_(squares[name])
 
     def pull(self, parts: Sequence[Tensor], asked: Queries | None = None) -> list[Fields]:
         fields = self.model.entities
         return [{name: self._lend(f"entities.{name}", ids) for name in fields} for ids in parts]
 
+    def backward(self, loss: Tensor) -> float:
+        """Find the step's gradients, and give its loss."""
+        loss.backward()
+        return loss.item()
+
     def update(self, pace: float) -> None:
         """Step every weight that has a gradient, at `pace` times its rate."""
-        for name, pulled in self._pulled.items():
-            parts = [(ids, rows.grad) for ids, rows in pulled if rows.grad is not None]
-            if parts:
-                ids, gradients = (torch.cat(column) for column in zip(*parts, strict=True))
-                keep = 1 - self.recipe.shrink * pace * (name in self._shrinking)
-                self._step_rows(name, ids, gradients, pace * self.recipe.rate, keep)
-        self._pulled.clear()
         for name, weight in self.shared.items():
             if weight.grad is not None:
                 rows, rate = _rows(weight), pace * self._rate(name)
                 ids = torch.arange(len(rows))
                 update_rows(rows, self.squares.get(name), ids, _rows(weight.grad), rate)
                 weight.grad = None
+        for name, ids, gradients in self._row_gradients():
+            keep = 1 - self.recipe.shrink * pace * (name in self._shrinking)
+            update_rows(*self._stepped(name), ids, gradients, pace * self.recipe.rate, keep)
+        self._pulled.clear()
+        self._is_settled = False
 
-    def settle(self) -> None:
-        """Bring the model's entity tables up to date, before they are read or saved."""
+    def inspect(self, look: Callable[[], float | None]) -> float | None:
+        """What `look` finds, once the model's entity tables are up to date."""
+        if not self._is_settled:
+            self._settle()
+            self._is_settled = True
+        return look()
+
+    def _tables(self) -> dict[str, Tensor]:
+        """The weights that are stepped row by row."""
+        return {f"entities.{name}": table for name, table in self.model.entities.items()}
 
     def _lend(self, name: str, ids: Tensor) -> Tensor:
-        rows = self.tables[name].detach().index_select(0, ids).requires_grad_()
+        rows = self._read(name, ids).requires_grad_()
         self._pulled.setdefault(name, []).append((ids, rows))
         return rows
 
-    def _step_rows(
-        self, name: str, ids: Tensor, gradients: Tensor, rate: float, keep: float
-    ) -> None:
-        update_rows(self.tables[name], self.squares.get(name), ids, gradients, rate, keep)
+    def _read(self, name: str, ids: Tensor) -> Tensor:
+        return self.tables[name].detach().index_select(0, ids.to(self.model.device))
+
+    def _row_gradients(self) -> Iterator[tuple[str, Tensor, Tensor]]:
+        """For each table with a gradient: its name, row ids, and a gradient for each id."""
+        for name, pulled in self._pulled.items():
+            if parts := [(ids, rows.grad) for ids, rows in pulled if rows.grad is not None]:
+                ids, gradients = (torch.cat(column) for column in zip(*parts, strict=True))
+                yield name, ids, gradients
+
+    def _stepped(self, name: str) -> tuple[Tensor, Tensor | None]:
+        """The table that those ids are rows of, and its Adagrad state."""
+        return self.tables[name], self.squares.get(name)
+
+    def _settle(self) -> None:
+        pass
 
     def _rate(self, name: str) -> float:
         recipe = self.recipe

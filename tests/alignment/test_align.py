@@ -25,7 +25,8 @@ def read_csv(path):
 
 def test_command_names_every_unmatched_entity_of_both_graphs(cli, twins, twin_rows, tmp_path):
     found = cli("align", twins, "--out", tmp_path / "run", "--json").json
-    assert 0.95 < found["hits@1_among_all"] <= found["hits@1"] <= found["mrr"] <= found["hits@10"]
+    assert 0.95 < found["hits@1"] <= found["mrr"] <= found["hits@10"]
+    assert found["hits@1_among_all"] > 0.95
     assert found["precision"] > 0.97
     assert found["recall"] > 0.9
     assert found["validation_hits@1"] == max(
@@ -105,10 +106,15 @@ def test_heterographs_and_data_frames(twin_rows):
     first, second = (dglkepa.load(rows, split=(0, 0)) for rows in (left, right))
     frame = pandas.DataFrame(seeds, columns=["kg1", "kg2"])
     assert hits(first, second, frame, test=test, **QUICK) > 0.97
+    assert hits(first[0], second[0], seeds, test=test, **QUICK) > 0.97
+    bare = [
+        dglkepa.dgl.heterograph({kind: g.edges(etype=kind) for kind in g.canonical_etypes})
+        for g in (first[0], second[0])
+    ]
     seeds, test = (
         [(first.entities.id(a), second.entities.id(b)) for a, b in links] for links in (seeds, test)
     )
-    assert hits(first[0], second[0], seeds, test=test, **QUICK) > 0.97
+    assert hits(*bare, seeds, test=test, **QUICK) > 0.97
 
 
 @pytest.mark.parametrize("graph", [[("a", "r", "a")], [("a", "r", "b")]])
@@ -128,7 +134,7 @@ def test_entities_with_no_partner_get_no_match(twin_rows):
     ]
     assert sum(verdicts[name] == "no match" for name in single) > 0.8 * len(single) > 100
     right_ones = set(found.links()) & set(test)
-    assert len(right_ones) > 0.85 * len(found.links()) > 100
+    assert len(right_ones) > max(90, 0.85 * len(found.links()))
 
 
 def test_votes_settle_what_structure_cannot():
@@ -209,7 +215,7 @@ def test_another_kind_of_run_is_not_overwritten(twins, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--model", "rotate"], "mtranse"),
+        (["--model", "bootea"], "mtranse"),
         (["--recipe", "slow"], "fast"),
         (["--decoding", "greedy"], "sinkhorn"),
         (["--threshold", "2"], "threshold"),

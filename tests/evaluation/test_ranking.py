@@ -50,7 +50,7 @@ def test_every_model_ranks_as_brute_force_in_small_blocks(name, monkeypatch):
     monkeypatch.setattr(ranking, "BLOCK_BYTES", 4 * 30 * 3)
     monkeypatch.setattr(ranking, "_FLOATS_OF_CANDIDATES", 256 * 7)
     torch.manual_seed(0)
-    facts, model = random_facts(1), MODELS[name](30, 3, 8)
+    facts, model = random_facts(1), MODELS[name](30, 3, 8).eval()
     np.testing.assert_array_equal(ranks_of(model, facts), brute_force(model, facts))
 
 

@@ -17,7 +17,7 @@ from tests.graphs import numbered, random_facts
 def test_bern_replaces_the_head_of_a_one_to_many_relation():
     triples = np.array([(0, 0, 1), (0, 0, 2), (0, 0, 3), (1, 1, 2)])
     assert head_chances(triples, 2, bern=True).tolist() == [0.75, 0.5]
-    batches = Batches(triples[:3], np.array([0.75, 0.5]), 3, seed=0)
+    batches = Batches(triples[:3], np.array([0.75, 0.5]), 1, seed=0)
     asked = np.concatenate([batches[step].relation for step in range(1000)])
     assert np.mean(asked == 2) == pytest.approx(0.75, abs=0.03)
 

@@ -132,12 +132,15 @@ def test_the_seed_fixes_the_result_and_the_callers_random_state_is_left_alone():
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_nan_stops_training_and_keeps_the_last_good_weights(tmp_path):
-    def poison(trainer):
+def test_nan_stops_training_and_keeps_the_last_good_weights(tmp_path, monkeypatch):
+    def poisoned(trainer, step=Trainer._step):
         if trainer.progress.step == 5:
             trainer.model.relation.data[:] = torch.nan
+        return step(trainer)
 
-    run = dglkepa.fit(random_facts(0), dim=8, epochs=10, checks=5, on_step=poison, out=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "_step", poisoned)
+        run = dglkepa.fit(random_facts(0), dim=8, epochs=10, checks=5, out=tmp_path)
     for each in run, dglkepa.Run.load(tmp_path):
         assert (each.progress.ending, each.state.kept.step) == ("diverged", 4)
         assert all(weight.isfinite().all() for weight in each.model.parameters())

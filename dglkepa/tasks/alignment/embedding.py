@@ -21,7 +21,9 @@ Say = Callable[[str], None]
 _RANKED = 50
 
 
-def embed(pair: GraphPair, recipe: AlignmentRecipe, say: Say) -> Vectors:
+def embed(
+    pair: GraphPair, recipe: AlignmentRecipe, say: Say, device: torch.device | None = None
+) -> Vectors:
     """Unit vectors from the weights that validate best. With no model they have no columns."""
     if recipe.model == NO_MODEL:
         left, right = (np.empty((size, 0), np.float32) for size in pair.sizes)
@@ -32,6 +34,7 @@ def embed(pair: GraphPair, recipe: AlignmentRecipe, say: Say) -> Vectors:
         torch.manual_seed(recipe.seed)
         kind: type[EdgeModel] = MTransE if is_mapped else MODELS[recipe.model]
         model = kind(len(facts.entities), len(facts.relations), **recipe.model_options()).eval()
+    model.to(device)
     objective = (MappedSeeds if is_mapped else SharedSeeds)(model, facts, pair, recipe)
     pool = Pool(Pool.of(pair.valid, pair.sizes).left, Pool.outside(pair.seeds, pair.sizes).right)
 

@@ -57,7 +57,7 @@ class PairObjective:
     def vectors(self) -> Vectors:
         """Both graphs' entities in one space, at length 1."""
         left, right = unit(self.model.entities["embedding"]).split(list(self.pair.sizes))
-        return unit(self.placed(left)).numpy(), right.numpy()
+        return unit(self.placed(left)).cpu().numpy(), right.cpu().numpy()
 
     def loss(self, step: int, store: Store) -> Tensor:
         recipe = self.recipe
