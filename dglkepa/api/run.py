@@ -1,5 +1,6 @@
 """A trained model with its names and facts: what `fit` gives, and what a run folder holds."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -241,7 +242,7 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """What was trained, for how long, and which weights were kept."""
         kept, progress = self.state.kept, self.progress
-        epochs = sum(count for stage, count in progress.epochs.items() if stage != WARM_START)
+        epochs = math.fsum(n for stage, n in progress.epochs.items() if stage != WARM_START)
         return {
             "model": self.recipe.model,
             "recipe": self.recipe.name,

@@ -1,6 +1,7 @@
 """`dglkepa train`."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,6 +94,8 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, keep the weights that validate best, save the run, and test it."""
+    # Or torch warns of every host whose address has no name.
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     from dglkepa.api import cluster
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display

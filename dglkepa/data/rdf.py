@@ -26,7 +26,7 @@ def read_rdf(path: Path, suffix: str, encoding: str) -> Grid:
         import pyoxigraph as rdf
     except ImportError:
         raise InputError(
-            f"Reading {path} takes the rdf extra: pip install 'dglkepa[rdf]'"
+            f"Reading {path} takes the `rdf` extra. In the clone: pip install '.[rdf]'"
         ) from None
     blanks: dict[str, str] = {}
 

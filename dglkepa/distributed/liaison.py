@@ -5,8 +5,9 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 from socket import create_connection
+from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from torch.distributed import TCPStore
 
 from dglkepa.distributed.hosts import Host, listening_socket
@@ -21,6 +22,8 @@ class News(BaseModel):
 
     terms: str
     """The partition and the number of workers, on which all hosts must agree."""
+    token: str = Field(default_factory=lambda: uuid4().hex[:12], pattern="^[0-9a-f]{12}$")
+    """The first host's names the job."""
     beat: int = 0
     is_ready: bool = False
     """Whether it has come as far as starting its processes."""
@@ -60,12 +63,13 @@ class Liaison:
     def name(self, place: int) -> str:
         return f"host {place} ({self.hosts[place].address})"
 
-    def meet(self) -> None:
-        """Wait until every host has come."""
+    def meet(self) -> str:
+        """Wait until every host has come, and give a name for the job that all of them share."""
         while len(self.others) < len(self._heard):
             self.check()
             time.sleep(_BEAT_SECONDS)
         self.check()
+        return f"dglkepa{self.others.get(0, self.own).token}"
 
     def check(self) -> None:
         """Raise if another host has failed, disagrees, or has been silent for too long."""

@@ -82,7 +82,7 @@ def _write(facts: Facts, count: int, folder: Path) -> PartitionReport:
             entity_of_row, triple_of_edge = dgl.distributed.partition_graph(
                 graph, _GRAPH, count, str(folder), balance_edges=True, return_mapping=True
             )
-    except IndexError:  # how DGL meets a part with no node or no edge
+    except (IndexError, dgl.DGLError):  # how DGL meets a part with no node or no edge
         raise InputError(
             f"This graph cannot be cut into {count} parts that all hold triples. Ask for fewer."
         ) from None

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 from typing import Self
-from uuid import uuid4
 
 from dglkepa.distributed.hosts import LOOPBACK, Host, free_port, listening_socket, own_place
 from dglkepa.distributed.job import Job, Phase
@@ -59,22 +58,22 @@ class Supervisor:
     def __enter__(self) -> Self:
         terms = f"{self.partition and self.partition.fingerprint} {len(self.devices)}"
         self.liaison = Liaison(self.hosts, self.place, terms, self.timeout)
-        folder = Path(tempfile.mkdtemp(prefix="dglkepa-"))
+        try:
+            name = self.liaison.meet()
+            listening_socket(*self.hosts[self.place]).close()
+            folder = Path(tempfile.mkdtemp(prefix="dglkepa-"))
+        except BaseException as error:
+            self.liaison.close(self._last_words(error))
+            raise
         self.job = Job(
             folder=folder,
-            name=f"dglkepa{uuid4().hex[:12]}",
+            name=name,
             hosts=self.hosts,
             host=self.place,
             devices=self.devices,
             threads=self.threads,
             partition=self.partition.folder if self.partition else folder / "partition",
         )
-        try:
-            self.liaison.meet()
-            listening_socket(*self.hosts[self.place]).close()
-        except BaseException as error:
-            self.__exit__(type(error), error, None)
-            raise
         return self
 
     def __exit__(
@@ -83,18 +82,18 @@ class Supervisor:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        failure = None
-        if error is not None:
-            failure = str(error) or "It was interrupted."
-            if not isinstance(error, JobError):
-                failure = f"The {self.liaison.name(self.place)} gave up. {failure}"
-        self.liaison.own.failure = failure
+        failure = self.liaison.own.failure = None if error is None else self._last_words(error)
         try:
             for process in self.processes:
                 process.end()
         finally:
             self.job.remove()
             self.liaison.close(failure)
+
+    def _last_words(self, error: BaseException) -> str:
+        if isinstance(error, JobError):
+            return str(error)
+        return f"The {self.liaison.name(self.place)} gave up. {str(error) or 'It was interrupted.'}"
 
     def run(self, worker_module: str, should_stop: Callable[[], bool]) -> None:
         """Run `worker_module` as each worker, to the end. `should_stop` is asked all the while."""

@@ -1,6 +1,8 @@
 """What every model must do. `check_model` runs all of it on a class."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -16,10 +18,13 @@ from dglkepa.nn.registry import model_class
 _ENTITIES, _RELATIONS, _EDGES = 70, 3, 35
 
 
-def check_model(model: str | type[EdgeModel], dim: int = 18, **options: Any) -> None:
+def check_model(
+    model: str | type[EdgeModel], dim: int = 18, device: str | torch.device = "cpu", **options: Any
+) -> None:
     """Run the contract suite on a model with these options, at random weights.
 
     It raises an `AssertionError` that names the broken promise, so it can be a test's whole body.
+    With a `device`, the fast path there is held to the edge function on the CPU.
 
         check_model(MyModel, reverse=True)
     """
@@ -28,8 +33,9 @@ def check_model(model: str | type[EdgeModel], dim: int = 18, **options: Any) -> 
         built = model_class(model)(_ENTITIES, _RELATIONS, dim, **options).eval()
         with torch.no_grad():
             for weight in built.parameters():
-                weight += 0.2 * torch.randn_like(weight)
-        for promise, check in _PROMISES.items():
+                weight.add_(torch.randn_like(weight), alpha=0.2)
+        promises = _PROMISES | {_FAST_PATH: partial(_fast_path, device=device)}
+        for promise, check in promises.items():
             try:
                 check(built)
             except AssertionError as error:
@@ -52,7 +58,8 @@ def _on_flat_graph(model: EdgeModel, heads: Tensor, relation: Tensor, tails: Ten
 
 def _gradients(model: EdgeModel, distances: Tensor, weights: Tensor) -> list[Tensor]:
     learnt = [weight for weight in model.parameters() if weight.requires_grad]
-    return list(torch.autograd.grad((distances * weights).sum(), learnt, materialize_grads=True))
+    found = torch.autograd.grad((distances * weights).sum(), learnt, materialize_grads=True)
+    return [gradient.cpu() for gradient in found]
 
 
 def _outputs(model: EdgeModel) -> None:
@@ -73,7 +80,8 @@ def _batch(model: EdgeModel) -> None:
     assert_close(model.triple_distances(triples), alone, rtol=1e-4, atol=1e-4)
 
 
-def _fast_path(model: EdgeModel) -> None:
+def _fast_path(model: EdgeModel, device: str | torch.device) -> None:
+    placed = deepcopy(model).to(device)
     for heads, own in product((False, True), repeat=2):
         anchors, relation, _ = _triples().T
         choice = torch.randint(_ENTITIES, (_EDGES, 5)) if own else None
@@ -87,11 +95,11 @@ def _fast_path(model: EdgeModel) -> None:
         # Ranking, without gradients, may take another path than training.
         for training in False, True:
             with torch.set_grad_enabled(training):
-                fields = dict(model.entities)
-                fast = model.distances(model.lookup(anchors), relation, fields, heads, choice)
+                query = placed.lookup(anchors), relation.to(device), dict(placed.entities), heads
+                fast = placed.distances(*query, None if choice is None else choice.to(device)).cpu()
             assert_close(fast, expected, rtol=1e-4, atol=1e-4)
         weights = torch.randn(far.shape) * (torch.rand(far.shape) < 0.7)
-        found, wanted = (_gradients(model, values, weights) for values in (fast, expected))
+        found, wanted = _gradients(placed, fast, weights), _gradients(model, expected, weights)
         assert_close(found, wanted, rtol=1e-3, atol=2e-3)
 
 
@@ -114,10 +122,10 @@ def _saving(model: EdgeModel) -> None:
     assert_close(again.triple_distances(triples), model.triple_distances(triples), rtol=0, atol=0)
 
 
+_FAST_PATH = "the fast path equals the edge function, in values and gradients"
 _PROMISES: dict[str, Callable[[EdgeModel], None]] = {
     "the edge function gives each edge a `distance` with a gradient": _outputs,
     "a triple's distance does not depend on its batch": _batch,
-    "the fast path equals the edge function, in values and gradients": _fast_path,
     "a heterograph gives what a flat graph gives": _heterograph,
     "saving and loading changes nothing": _saving,
 }

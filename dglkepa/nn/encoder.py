@@ -45,7 +45,7 @@ class RGCN(nn.Module):
     def convolve(self, depth: int, block: dgl.DGLGraph, vectors: Tensor) -> Tensor:
         """Layer `depth`, from the block's source nodes to its destinations, by their mean."""
         vectors = vectors.relu() if depth else self.from_features(vectors)
-        layer = self.layers[depth]
+        layer: dgl.nn.RelGraphConv = self.layers[depth]
         if not block.num_edges():  # DGL would warn
             return vectors[: block.num_dst_nodes()] @ layer.loop_weight + layer.h_bias
         share = 1 / block.in_degrees()

@@ -18,7 +18,7 @@ class ModelOptions(Settings):
     bias: bool = False
     """Add a learnt number for each end to the distance."""
     unit_length: bool = False
-    """Rescale entity vectors to length 1, before and after their map; in TransEdge, `r` too."""
+    """Rescale entity vectors to length 1, before and after their map; in TransEdge, `r` and ψ."""
     start_length: PositiveFloat = 1.0
     """About how long the random entity and relation vectors start."""
     diagonal: bool = False

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from dglkepa._dgl import dgl
 from dglkepa.nn.base import EntityField, Fields, random_signs, take
 from dglkepa.nn.translational import Translational, dot, lay_out, unit
-from dglkepa.ops import matmul
+from dglkepa.ops import matmul, pair_distances
 from dglkepa.ops.context import context_distances
 from dglkepa.ops.launch import has_kernels
 
@@ -74,7 +74,8 @@ class TransEdge(Translational):
         relation = self.relation_ids(edges)
         mixed = self.mlp(self.end(0, edges.src, relation), self.end(1, edges.dst, relation))
         head, tail = (self.rescaled(end["embedding"]) for end in (edges.src, edges.dst))
-        return self.translate(edges, head, self.edge_embedding(mixed, relation), tail)
+        edge_embedding = self.rescaled(self.edge_embedding(mixed, relation))
+        return self.translate(edges, head, edge_embedding, tail)
 
     def fast_distances(
         self,
@@ -84,8 +85,9 @@ class TransEdge(Translational):
         heads: bool,
         choice: Tensor | None,
     ) -> Tensor:
-        fused = self.squared and self.options.layers == 1 and not self.reads_out
-        if not (fused and has_kernels(self.relation)):
+        options = self.options
+        fused = options.layers == 1 and (self.squared or not options.unit_length)
+        if self.reads_out or not (fused and has_kernels(self.relation)):
             return self.edge_by_edge(anchor, relation, candidates, heads, choice)
 
         # For heads the kernel gets minus the residual: r and, since tanh is odd, the shares flip.
@@ -100,8 +102,19 @@ class TransEdge(Translational):
         projected = None
         if isinstance(self, TransEdgeCP):
             projected = -self.translation(relation) if heads else self.translation(relation)
-            queries = queries + projected
-        distances = context_distances(queries, query_shares, far[0], far[1], projected, pairs)
+
+        def with_psi(near: Tensor, far: Tensor, far_shares: Tensor) -> Tensor:
+            moved = near if projected is None else near + projected
+            return context_distances(
+                moved, query_shares, far, far_shares, projected, self.squared, pairs
+            )
+
+        distances = with_psi(queries, *far)
+        if options.unit_length:
+            # |x + ψ/|ψ||², from |x + ψ|², |x|² and |ψ|².
+            gaps = pair_distances(queries, far[0], True, pairs)
+            psi = with_psi(torch.zeros_like(queries), torch.zeros_like(far[0]), far[1])
+            distances = gaps + (distances - gaps - psi) * psi.clamp(min=1e-6).rsqrt() + 1
         return self.with_biases(distances, anchor, candidates, choice)
 
 

@@ -22,7 +22,7 @@ from dglkepa.ops.launch import (
     parallel_kernel,
     thread_copies,
 )
-from dglkepa.ops.simd import LANES, accumulate, load, splat, totals
+from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, splat, totals
 
 _LARGEST_SHARE = 20.0  # exp(4 * 20) still fits in a float32
 _TINY = np.float32(1e-24)
@@ -34,16 +34,17 @@ def context_distances(
     candidates: Tensor,
     candidate_shares: Tensor,
     relations: Tensor | None,
+    squared: bool,
     pairs: Pairs | None = None,
 ) -> Tensor:
-    """The squared L2 norm of `query - candidate + c * u`, for `pairs` or every pair: (B, K).
+    """The norm of `query - candidate + c * u`, for `pairs` or every pair: (B, K).
 
     `c` is 1 without `relations`. With one for each query, `c * u` is minus its projection on `u`.
     """
     pairs = pairs or Pairs.every(len(queries), len(candidates))
     ends = map(padded, (queries, query_shares, candidates, candidate_shares))
     relations = queries.new_empty((0, 0)) if relations is None else padded(relations)
-    return _Distances.apply(pairs, *ends, relations)
+    return _Distances.apply(pairs, squared, *ends, relations)
 
 
 def _growth(shares: Tensor) -> Tensor:
@@ -52,11 +53,11 @@ def _growth(shares: Tensor) -> Tensor:
 
 class _Distances(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, pairs: Pairs, *inputs: Tensor) -> Tensor:
+    def forward(ctx: Any, pairs: Pairs, squared: bool, *inputs: Tensor) -> Tensor:
         queries, query_shares, candidates, candidate_shares, relations = inputs
         inputs = queries, _growth(query_shares), candidates, _growth(candidate_shares), relations
         ctx.save_for_backward(*inputs)
-        ctx.layout = pairs.arrays()
+        ctx.layout = *pairs.arrays(), squared
         distances = queries.new_empty((len(queries), pairs.rows.shape[1]))
         kernel_threads()
         _forward(*map(array, inputs), *ctx.layout, distances.numpy())
@@ -71,7 +72,7 @@ class _Distances(torch.autograd.Function):
         targets = to_queries, to_shares, to_candidates, to_candidate_shares, to_relations
         _backward(*map(array, inputs), *ctx.layout, array(gradient), *map(array, targets))
         to_ends = to_queries, to_shares, merged(to_candidates), merged(to_candidate_shares)
-        return None, *to_ends, to_relations
+        return None, None, *to_ends, to_relations
 
 
 @inlined
@@ -105,6 +106,27 @@ def _products(
     return x_x, u_x, u_u, -u_r / u_u if len(relations) else np.float32(1)
 
 
+@inlined
+def _l1_sums(
+    queries: np.ndarray,
+    query_growth: np.ndarray,
+    candidates: np.ndarray,
+    candidate_growth: np.ndarray,
+    b: int,
+    row: int,
+    c: float,
+) -> tuple[Any, Any]:
+    """The residual's L1 norm, and its slope in `c`. Unlike the square, it needs `c` first."""
+    size = slope = splat(0)
+    for j in range(0, queries.shape[1], LANES):
+        u = _tanh(load(query_growth, (b, j)), load(candidate_growth, (row, j)))
+        residual = load(queries, (b, j)) - load(candidates, (row, j)) + splat(c) * u
+        size += measure(residual, False)
+        slope += sign(residual) * u
+    found = totals(size, slope, size, slope)
+    return found[0], found[1]
+
+
 @parallel_kernel
 def _forward(
     queries: np.ndarray,
@@ -114,6 +136,7 @@ def _forward(
     relations: np.ndarray,
     rows: np.ndarray,
     group: np.ndarray,
+    squared: bool,
     distances: np.ndarray,
 ) -> None:
     count, width = distances.shape
@@ -126,7 +149,12 @@ def _forward(
                     xx, ux, uu, c = _products(
                         queries, query_growth, candidates, candidate_growth, relations, b, row
                     )
-                    distances[b, k] = xx + c * (ux + ux + c * uu)
+                    if squared:
+                        distances[b, k] = xx + c * (ux + ux + c * uu)
+                    else:
+                        distances[b, k] = _l1_sums(
+                            queries, query_growth, candidates, candidate_growth, b, row, c
+                        )[0]
 
 
 @parallel_kernel
@@ -138,6 +166,7 @@ def _backward(
     relations: np.ndarray,
     rows: np.ndarray,
     group: np.ndarray,
+    squared: bool,
     gradient: np.ndarray,
     to_queries: np.ndarray,
     to_query_shares: np.ndarray,
@@ -152,15 +181,20 @@ def _backward(
             for k in range(rows.shape[1]):
                 if gradient[b, k] == 0:
                     continue
-                row, weight = rows[group[b], k], 2 * gradient[b, k]
+                row, weight = rows[group[b], k], gradient[b, k]
                 _, ux, uu, c = _products(
                     queries, query_growth, candidates, candidate_growth, relations, b, row
                 )
-                through_c = splat(-weight * (ux / uu + c))  # the slope in c, over -u·u
+                in_c = 2 * (ux + c * uu)
+                if not squared:
+                    in_c = _l1_sums(queries, query_growth, candidates, candidate_growth, b, row, c)[
+                        1
+                    ]
+                through_c = splat(-weight * in_c / uu)
                 for j in range(0, queries.shape[1], LANES):
                     u = _tanh(load(query_growth, (b, j)), load(candidate_growth, (row, j)))
                     residual = load(queries, (b, j)) - load(candidates, (row, j)) + splat(c) * u
-                    to_x = splat(weight) * residual
+                    to_x = splat(weight) * (residual + residual if squared else sign(residual))
                     to_u = splat(c) * to_x
                     if len(relations):
                         to_u += through_c * (load(relations, (b, j)) + splat(2 * c) * u)

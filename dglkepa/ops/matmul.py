@@ -63,7 +63,7 @@ def _multiply(
     rows, columns = product.shape
     depth = panels.shape[1]
     for panel in prange(len(panels)):
-        first = np.int64(panel) * WIDE
+        first = int(np.int64(panel)) * WIDE
         width = min(WIDE, columns - first)
         for k in range(depth):
             if width == WIDE and not right_transposed:

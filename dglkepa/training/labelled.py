@@ -32,26 +32,23 @@ _SPARSE = {
     "batch_size": 8192,
     "cool_down": 0.5,
     "patience": None,
+    "dim": 20,
+    "rate": 0.3,
+    "true_limit": 0,
+    "false_limit": 4,
+    "false_weight": 0.03,
+    "negatives": 16,
+    "select_by": "accuracy",
 }
-_LINKS = {"dim": 20, "rate": 0.3, "true_limit": 0, "false_limit": 4, "false_weight": 0.03}
-_CATEGORIES = {"dim": 64, "rate": 0.2, "true_limit": 0.8, "false_limit": 1, "false_weight": 0.5}
+_EXAMPLES = 40_000_000
 
 
 def labelled_settings(facts: Facts) -> dict[str, Any]:
     """The recipe fields that replace those of `fast` for the default model."""
-    if not 0 < _FEWEST_FALSE * len(facts.valid) <= len(facts.false_valid):
-        return {"select_by": "mrr"}
-    if not Shape.of(facts).sparse:
+    is_labelled = 0 < _FEWEST_FALSE * len(facts.valid) <= len(facts.false_valid)
+    if not is_labelled or not Shape.of(facts).sparse or _is_about_categories(facts):
         return {}
-    triples = len(facts.train)
-    if _is_about_categories(facts):
-        rivals = {"sampling": "seen", "negatives": 2, "decay": 0.1}
-        return _SPARSE | _CATEGORIES | rivals | {"epochs": _epochs(triples, 30_000_000)}
-    return _SPARSE | _LINKS | {"negatives": 16, "epochs": _epochs(triples, 40_000_000)}
-
-
-def _epochs(triples: int, examples: int) -> int:
-    return min(400, max(10, examples // triples))
+    return _SPARSE | {"epochs": min(400, max(10, _EXAMPLES // len(facts.train)))}
 
 
 def _is_about_categories(facts: Facts) -> bool:

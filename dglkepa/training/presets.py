@@ -19,15 +19,15 @@ Settings = dict[str, Any]
 _L1: Settings = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
 _L2: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
 _TRANSEDGE: Settings = {"start_length": 0.1, "layer_rate": 0.02, "decay": 0.02, "draws": 16}
-_BILINEAR: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True}
+_BILINEAR: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.02, "reverse": True}
 _CONVE: Settings = {
     "start_length": 1,
-    "rate": 0.05,
+    "rate": 0.2,
     "layer_rate": 0.01,
     "decay": 0,
     "reverse": True,
 }
-_ROTATE: Settings = {"start_length": 0.1, "rate": 0.05, "pull": 0.05}
+_ROTATE: Settings = {"start_length": 0.1, "rate": 0.1, "pull": 0.05}
 
 
 def make_recipe(
@@ -116,8 +116,8 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> S
         settings |= _with_encoder(settings, shape)
     settings["dim"] *= effort
     settings["epochs"] = effort * min(150, max(10, round(settings.pop("queries") / shape.triples)))
-    if "model" not in given.model_fields_set and not given.encoder and len(facts.false_valid):
-        settings |= {"select_by": "accuracy"} | labelled_settings(facts)
+    if "model" not in given.model_fields_set and not given.encoder:
+        settings |= labelled_settings(facts)
     return settings
 
 

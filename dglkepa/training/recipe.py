@@ -86,6 +86,9 @@ class Recipe(ModelOptions):
     symmetric_start: Share | None = None
     """Relations at least this symmetric start as reflections, in a model that has them."""
 
+    symmetric_fill: Share | None = None
+    """In relations at least this symmetric, each training triple is also trained turned round."""
+
     encoder: Literal["rgcn"] | None = None
     """A GNN that gives the model its entity vectors."""
     encoder_layers: int = Field(1, ge=1, le=4)

@@ -109,5 +109,5 @@ def test_bad_rdf_gets_its_line(write):
 
 def test_rdf_names_its_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyoxigraph", None)
-    with pytest.raises(InputError, match=r"dglkepa\[rdf\]"):
+    with pytest.raises(InputError, match="`rdf` extra"):
         read_facts(write(TURTLE, "g.ttl"))

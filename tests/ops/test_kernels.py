@@ -7,6 +7,7 @@ from dglkepa.ops import pair_distances, threads
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.launch import kernel_threads
 from dglkepa.ops.matmul import _Product
+from dglkepa.ops.ranks import count_in_torch, count_ranks
 from dglkepa.ops.softmax import softmax_loss
 from dglkepa.ops.updates import update_rows
 
@@ -85,3 +86,13 @@ def test_kernels_follow_the_thread_count_and_restore_it():
     with threads(1):
         assert kernel_threads() == torch.get_num_threads() == 1
     assert torch.get_num_threads() == before
+
+
+@given(st.integers(0, 10**6))
+def test_counting_in_torch_equals_the_kernel(seed):
+    random = np.random.default_rng(seed)
+    distances = torch.tensor(random.choice([0, 1, 2, np.nan, np.inf], (3, 9)), dtype=torch.float32)
+    rows, answers = random.integers(3, size=7), 5 + random.integers(9, size=7)
+    known = 5 + random.permutation(9)
+    arguments = distances, rows, answers, np.sort(random.integers(10, size=(7, 2))), known, 5
+    np.testing.assert_array_equal(count_in_torch(*arguments), count_ranks(*arguments))

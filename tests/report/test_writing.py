@@ -49,7 +49,7 @@ def test_a_run_needs_no_data_and_the_page_tells_no_path(cli, data, tmp_path):
 def test_the_missing_extra_is_named(cli, data, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     outcome = cli("report", data, "--out", tmp_path / "report.html")
-    assert outcome.code == 2 and "dglkepa[report]" in outcome.err
+    assert outcome.code == 2 and "`report` extra" in outcome.err
     assert not (tmp_path / "report.html").exists()
 
 

@@ -22,10 +22,10 @@ def test_bern_replaces_the_head_of_a_one_to_many_relation():
     assert np.mean(asked == 2) == pytest.approx(0.75, abs=0.03)
 
 
-@given(st.integers(1, 70), st.integers(1, 9))
-def test_two_epochs_ask_for_both_ends_of_every_triple(size, run_length):
+@given(st.integers(1, 200), st.integers(1, 9))
+def test_two_epochs_ask_for_both_ends_of_every_triple(batches_per_epoch, run_length):
     train = random_facts(0).train
-    batches = Batches(train, np.full(3, 0.5), size, 1, run_length)
+    batches = Batches(train, np.full(3, 0.5), batches_per_epoch, 1, run_length)
     asked = [
         row for step in range(2 * batches.per_epoch) for row in zip(*batches[step], strict=True)
     ]

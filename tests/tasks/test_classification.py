@@ -139,8 +139,8 @@ def test_bad_input_is_named(line, arguments, message):
     ("entities", "tails", "false", "expected"),
     [
         (3000, 3000, 100, ("accuracy", "transe", "shared")),
-        (3000, 10, 100, ("accuracy", "transe", "seen")),
-        (300, 300, 100, ("accuracy", "transr-pa", "shared")),
+        (3000, 10, 100, ("mrr", "transr-pa", "shared")),
+        (300, 300, 100, ("mrr", "transr-pa", "shared")),
         (3000, 3000, 3, ("mrr", "transr-pa", "shared")),
     ],
 )

@@ -28,8 +28,8 @@ def embed(
     if recipe.model == NO_MODEL:
         left, right = (np.empty((size, 0), np.float32) for size in pair.sizes)
         return left, right
-    facts = side_by_side(pair)
     is_mapped = recipe.model == MTRANSE
+    facts = side_by_side(pair, recipe.share_relations and not is_mapped)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
         kind: type[EdgeModel] = MTransE if is_mapped else MODELS[recipe.model]

@@ -16,21 +16,29 @@ from dglkepa.tasks.alignment.bootstrapping import likely_matches
 from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.recipe import AlignmentRecipe
 from dglkepa.tasks.alignment.shortlist import Vectors
+from dglkepa.tasks.alignment.twins import relation_twins
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.store import Store
 
 _STEPS_BETWEEN_PROJECTIONS = 4
 
 
-def side_by_side(pair: GraphPair) -> Facts:
-    """One graph of both. The right one's ids follow the left one's, and names are kept apart."""
+def side_by_side(pair: GraphPair, share_relations: bool) -> Facts:
+    """One graph of both. The right one's ids follow the left one's, and names are kept apart.
+
+    With `share_relations`, a right relation that has a twin on the left takes that one's id.
+    """
 
     def joined(left: Vocabulary, right: Vocabulary) -> Vocabulary:
         return Vocabulary([*(f"1:{n}" for n in left), *(f"2:{n}" for n in right)], left.kind)
 
     left, right = pair.left, pair.right
     shift = [len(left.entities), len(left.relations), len(left.entities)]
-    triples = np.concatenate([left.train, right.train + shift])
+    moved = right.train + shift
+    if share_relations:
+        twins = relation_twins(pair)[right.train[:, 1]]
+        moved[twins >= 0, 1] = twins[twins >= 0]
+    triples = np.concatenate([left.train, moved])
     return Facts(
         joined(left.entities, right.entities), joined(left.relations, right.relations), triples
     )

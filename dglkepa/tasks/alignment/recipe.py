@@ -19,6 +19,8 @@ class AlignmentRecipe(Recipe):
     encoder: None = None
     reproject: bool = False
     """Keep the stored vectors at length 1. Left to grow, they turn less and less at each step."""
+    share_relations: bool = True
+    """Two relations that join the same seeds start, and stay, as one. MTransE keeps them apart."""
     bootstrapping: bool = True
     """Likely matches join the loss in training, and the evidence in propagation."""
     bootstrap_from: PositiveInt = 10

@@ -1,0 +1,101 @@
+"""Partitions, hosts files, and what is refused before any process starts."""
+
+import numpy as np
+import pytest
+
+import dglkepa
+from dglkepa import InputError
+from dglkepa.data.sources import read_facts
+from dglkepa.distributed import hosts
+from dglkepa.distributed.hosts import Host, own_place, read_hosts
+from dglkepa.distributed.partition import Partition
+from dglkepa.sampling.negatives import SharedNegatives
+from tests.graphs import VILLAGE, numbered, random_facts
+
+
+def test_two_cliques_with_a_bridge_are_cut_at_the_bridge(tmp_path):
+    cliques = [(a, 0, b) for a in range(40) for b in range(40) if a != b and a % 2 == b % 2]
+    report = dglkepa.partition(numbered(40, 1, [*cliques, (0, 0, 1)]), 2, tmp_path).to_dict()
+    assert (report["cut_edges"], report["entity_balance"]) == (1, 1)
+    assert sorted(part["triples"] for part in report["parts"]) == [380, 381]
+
+
+def test_the_report_counts_what_the_folder_holds(cli, tmp_path):
+    report = cli("partition", VILLAGE, "--parts", 3, "--out", tmp_path / "parts", "--json").json
+    partition, facts = Partition(tmp_path / "parts"), read_facts(VILLAGE)
+    part_of = np.empty(len(facts.entities), int)
+    part_of[partition.entity_of_row()] = np.repeat(
+        range(3), [p["entities"] for p in report["parts"]]
+    )
+    heads, tails = part_of[facts.train[:, ::2]].T
+    assert [part["triples"] for part in report["parts"]] == np.bincount(tails).tolist()
+    assert report["cut_share"] == np.mean(heads != tails) < 0.3  # at random, 0.67
+    assert np.array_equal(partition.facts().test, facts.test)
+    assert cli("partition", VILLAGE, "--out", tmp_path / "parts").code == 2
+    assert dglkepa.fit(tmp_path / "parts", dim=4, epochs=1).facts.entities == facts.entities
+
+
+@pytest.mark.parametrize(("parts", "message"), [(0, "from 1 to"), (7, "from 1 to 6"), (3, "fewer")])
+def test_too_many_parts_leave_nothing_behind(parts, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        dglkepa.partition(
+            numbered(6, 1, [(n, 0, 0) for n in range(1, 6)]), parts, tmp_path / "parts"
+        )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_hosts_file_as_editors_save_it(tmp_path):
+    (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbf# ours\r\n10.0.0.1\r\n\r\n 10.0.0.2\t4000 # two")
+    assert read_hosts(tmp_path / "hosts") == [Host("10.0.0.1", 30050), Host("10.0.0.2", 4000)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("10.0.0.1 1000\n10.0.0.1 2000", "line 2: two partitions on one address"),
+        ("localhost\n127.0.0.1 2000", "two partitions on one address"),
+        ("127.0.0.1\n127.0.0.2", "loopback"),
+        ("0.0.0.0", "not the address of one host"),
+        ("10.0.0.1:4000", "line 1: write an address"),
+        ("10.0.0.1 70000", "line 1: write an address"),
+        ("# none", "no host"),
+        ("127.0.0.1", "has 2 parts"),
+    ],
+)
+def test_a_bad_hosts_file_is_refused(text, message, cli, two_parts, tmp_path):
+    (tmp_path / "hosts").write_text(text)
+    outcome = cli("train", two_parts, "--hosts", tmp_path / "hosts", "--out", tmp_path / "run")
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+
+
+def test_a_machine_must_be_exactly_one_of_the_hosts(monkeypatch):
+    monkeypatch.setattr(hosts, "interfaces", lambda: {"10.0.0.2": "a", "10.0.0.3": "b"})
+    first, second, third = (Host(f"10.0.0.{n}", 1) for n in (1, 2, 3))
+    assert own_place([first, second]) == 1
+    with pytest.raises(InputError, match="Two partitions on one machine"):
+        own_place([second, third])
+    with pytest.raises(InputError, match="No listed host"):
+        own_place([first])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"workers": 0}, "from 1 to 256"),
+        ({"workers": 2, "timeout": 1}, "10 seconds or more"),
+        ({"workers": 2, "encoder": "rgcn"}, "An encoder can be used in one process only"),
+        ({"workers": 2, "sampling": "truncated"}, "one process only"),
+    ],
+)
+def test_what_workers_cannot_do_is_refused(settings, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        dglkepa.fit(random_facts(0), out=tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_softmax_is_told_how_much_likelier_local_negatives_are():
+    random, train = np.random.default_rng(0), random_facts(0).train
+    sampler = SharedNegatives(train, 30, 10, 0.3, local=np.arange(12))
+    counts = np.bincount(np.concatenate([sampler.draw(None, random).ids for _ in range(4000)]))
+    np.testing.assert_allclose(counts / counts.mean(), np.exp(sampler.log_excess), rtol=0.2)
+    assert counts[:12].sum() > 1.5 * counts[12:].sum()
