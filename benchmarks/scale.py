@@ -73,12 +73,11 @@ def shards(entities, folder):
         for place, job in enumerate(jobs):
             server, worker = sorted(psutil.Process(job.pid).children(), key=lambda p: p.pid)
             (table,) = Path(f"/proc/{server.pid}/root/dev/shm").glob("*table0*")
-            size, resident = table.stat().st_size, (p.memory_info().rss for p in (server, worker))
+            size = table.stat().st_size
+            resident = [process.memory_info().rss / 1e9 for process in (server, worker)]
             print(
-                f"Host {place}: {size / 1e9:.2f} GB of the table, {size / (4 * DIM * entities):.1%}; "
-                "its server takes {:.1f} GB and its worker {:.1f}".format(
-                    *(n / 1e9 for n in resident)
-                )
+                f"Host {place} has {size / (4 * DIM * entities):.1%} of the table. Its server "
+                f"takes {resident[0]:.1f} GB, and its worker {resident[1]:.1f}."
             )
         for job in jobs:
             job.terminate()

@@ -1,4 +1,4 @@
-"""The manual's `python` and `sh` blocks run, its links lead somewhere, and its reference is true."""
+"""The manual's `python` and `sh` blocks run, its links hold, and its reference is true."""
 
 import re
 import runpy
@@ -24,7 +24,7 @@ def village_run(tmp_path_factory):
     return dglkepa.fit(VILLAGE, epochs=20, out=tmp_path_factory.mktemp("village")).folder
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.stem)
 def test_a_pages_blocks_run_in_order(page, village_run, cli, tmp_path, monkeypatch):
     """Beside `data/`, and the run that the page on training makes."""
     (tmp_path / "data").symlink_to(ROOT / "data")

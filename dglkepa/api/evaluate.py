@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from dglkepa._dgl import dgl
 from dglkepa.data.facts import SPLITS, Facts
 from dglkepa.data.graph import schema_of
 from dglkepa.data.options import ReadOptions
@@ -27,10 +26,15 @@ def evaluate(
     """Rank the `test` or `valid` triples of whatever `load` reads, as `Run.evaluate` does.
 
     A `Decoder` needs `features`, with a row for every node. A model uses its own entity tables.
-    A graph needs its split as masks, since only you know which edges you trained on.
+    The data must have its split already, as a loaded dataset, a graph with masks or a folder has:
+    one made here could hold out what you trained on.
     """
-    is_graph = isinstance(data, dgl.DGLGraph | dgl.data.DGLDataset)
-    facts = read_facts(data, ReadOptions(split=(0, 0)) if is_graph else None)
+    facts = read_facts(data, ReadOptions(split=(0, 0)))
+    if split in SPLITS[1:] and not len(getattr(facts, split)):
+        raise InputError(
+            f"The data has no {split} triples. Pass the dataset that `load` gave for training, a "
+            "graph with masks, or a folder of splits."
+        )
     if isinstance(model, Decoder) == (features is None):
         raise InputError("Give `features` with a Decoder, and only with one.")
     was_training = model.training

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -92,10 +91,7 @@ class Run:
 
     def evaluate(self, split: str = "test", device: str | None = None) -> Evaluation:
         """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`."""
-        model, placed = self.measured_model, usable_device(device)
-        return evaluate(
-            model if placed.type == "cpu" else deepcopy(model).to(placed), self.facts, split
-        )
+        return evaluate(self.measured_model.computing_on(usable_device(device)), self.facts, split)
 
     def predict(
         self,

@@ -51,3 +51,8 @@ def main() -> None:
     except (InputError, JobError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(1 if isinstance(error, JobError) else 2)
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's, which may not be imported yet
+            raise
+        say("Error: The GPU's memory is full. Lower --dim, or the setting batch_size.")
+        sys.exit(1)

@@ -106,8 +106,7 @@ def train(
     running |= {"workers": workers, "timeout": timeout}
     if hosts is not None and not cluster.is_first_host(hosts):
         with training_display() as display:
-            display.stepping = True
-            cluster.join(data, hosts, should_stop=lambda: display.interrupted, **running)
+            cluster.join(data, hosts, should_stop=display.should_stop, **running)
         say("This host's part is done. The first host has the run.")
         print("{}\n" * as_json, end="")
         return

@@ -24,7 +24,7 @@ class TrainingDisplay:
         self.last_check: object = None
 
     def __call__(self, status: "Status") -> bool:
-        self.stepping, progress = True, status.progress
+        progress = status.progress
         where = f"{status.stage}, epoch {status.epoch:.0f} of {status.epochs:.0f}"
         self.bar.update(self.task, description=where, completed=status.epoch, total=status.epochs)
         if progress.history and progress.history[-1] != self.last_check:
@@ -36,6 +36,11 @@ class TrainingDisplay:
             if self.bar.disable:
                 place = f"{check.stage}, epoch {check.epoch:.4g}"
                 say(f"{place}: loss {check.loss:.4g}  {score}".rstrip())
+        return self.should_stop()
+
+    def should_stop(self) -> bool:
+        """Once this has been asked, Ctrl-C waits for it to be asked again."""
+        self.stepping = True
         return self.interrupted
 
     def interrupt(self, *_: object) -> None:

@@ -24,6 +24,8 @@ class Schema:
     node_counts: dict[str, int]
     edge_types: list[tuple[str, str, str]]
     """DGL's canonical edge type of each relation id."""
+    flat: bool = field(default=False, compare=False)
+    """Whether the graph had one edge type, and the relations are named after its edges' ids."""
 
     def entity_range(self, node_type: str) -> range:
         counts = list(self.node_counts.values())

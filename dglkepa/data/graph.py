@@ -142,7 +142,7 @@ def _numbered(graph: dgl.DGLHeteroGraph, schema: Schema) -> Facts:
     if (types := flat_edge_types(graph)) is not None:
         source, _, target = schema.edge_types[0]
         numbers = np.unique(_array(types))
-        schema = replace(schema, edge_types=[(source, str(n), target) for n in numbers])
+        schema = replace(schema, edge_types=[(source, str(n), target) for n in numbers], flat=True)
     uses = Counter(etype[1] for etype in schema.edge_types)
     relations = (
         etype[1] if uses[etype[1]] == 1 else ":".join(etype) for etype in schema.edge_types

@@ -34,8 +34,12 @@ def read_hosts(path: Path) -> list[Host]:
                 )
     if not hosts:
         raise InputError(f"{path} lists no host.")
-    if len(hosts) > 1 and any(IPv4Address(host.address).is_loopback for host in hosts):
-        raise InputError(f"{path} lists a loopback address, which the other hosts cannot reach.")
+    for place, host in enumerate(hosts):
+        if len(hosts) > 1 and IPv4Address(host.address).is_loopback:
+            raise InputError(
+                f"Host {place} of {path} is the loopback address {host.address} here, which the "
+                "others cannot reach. List its address on their network, in place of any name."
+            )
     return hosts
 
 

@@ -11,7 +11,7 @@ from dglkepa.distributed.hosts import Host
 
 LOST_A_PEER = 75
 """The exit code of a process that failed because another did."""
-_SHARED_MEMORY = Path("/dev/shm")
+SHARED_MEMORY = Path("/dev/shm")
 
 
 class Phase(IntEnum):
@@ -81,6 +81,6 @@ class Job(BaseModel):
         return np.memmap(self.folder / "phases", np.uint8, "r+")
 
     def remove(self) -> None:
-        for path in _SHARED_MEMORY.glob(f"*{self.name}*"):
+        for path in SHARED_MEMORY.glob(f"*{self.name}*"):
             path.unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)

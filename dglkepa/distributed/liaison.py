@@ -46,7 +46,7 @@ class Liaison:
         self._heard = {other: time.monotonic() for other in range(len(hosts)) if other != place}
         self._store: TCPStore | None = None
         self._thread = threading.Thread(target=self._talk, daemon=True)
-        self._is_closed = False
+        self._is_closed = self._is_second = False
         if self._heard:
             if place == 0:
                 address, port = hosts[0].address, hosts[0].port + 1
@@ -73,6 +73,12 @@ class Liaison:
 
     def check(self) -> None:
         """Raise if another host has failed, disagrees, or has been silent for too long."""
+        if self._is_second:
+            address, port = self.hosts[0]
+            raise InputError(
+                f"The port {port + 1} on {address} is busy with a job that already has this host. "
+                "Wait for it, or give the hosts other ports in the hosts file."
+            )
         for other, news in list(self.others.items()):
             if news.failure:
                 raise JobError(news.failure)
@@ -108,7 +114,9 @@ class Liaison:
     def _talk(self) -> None:
         with suppress(RuntimeError):  # a lost store shows as silence
             store = self._store or self._reach_first_host()
-            while store is not None and not self._is_closed:
+            # Whatever a second comer said, a running job would take for its own host's word.
+            self._is_second = store is not None and store.add(f"claims {self.place}", 1) > 1
+            while store is not None and not (self._is_closed or self._is_second):
                 self.own.beat += 1
                 store.set(f"news {self.place}", self.own.model_dump_json())
                 for other in self._heard:

@@ -15,6 +15,10 @@ from dglkepa.distributed.job import LOST_A_PEER, Job
 _BUSY_SHARE = 0.05
 """Of a core. A process that waits uses less."""
 _SAMPLE_SECONDS = 1
+_HINTS: dict[int, str] = {
+    signal.SIGKILL: ", perhaps for want of memory",
+    signal.SIGBUS: ", perhaps for want of room in /dev/shm (Docker's --shm-size)",
+}
 
 
 class Process:
@@ -64,7 +68,7 @@ class Process:
     def cause_of_death(self) -> str:
         code = self.code or 0
         if code < 0:
-            hint = ", perhaps for want of memory" * (-code == signal.SIGKILL)
+            hint = _HINTS.get(-code, "")
             return f"The {self.name} was killed by {signal.Signals(-code).name}{hint}."
         lines = self.log.read_text(errors="replace").strip().splitlines()
         return f"The {self.name} failed: {lines[-1] if lines else f'exit code {code}.'}"

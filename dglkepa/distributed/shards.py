@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from shutil import disk_usage
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
-from dglkepa.distributed.job import Phase
+from dglkepa.distributed.job import SHARED_MEMORY, Phase
 from dglkepa.distributed.team import Team
+from dglkepa.errors import InputError
 
 _ROWS_AT_ONCE = 50_000
 
@@ -26,6 +28,12 @@ class Shards:
 
     def __init__(self, team: Team, widths: Mapping[str, int]) -> None:
         self.team = team
+        needed = 4 * len(team.own_rows) * (sum(widths.values()) + len(widths))
+        if needed > (free := disk_usage(SHARED_MEMORY).free):
+            raise InputError(
+                f"The entity tables need {needed / 1e9:.2f} GB in {SHARED_MEMORY}, which has "
+                f"{free / 1e9:.2f} free. In Docker, raise --shm-size."
+            )
         count = len(team.entity_of_row)
         policy = team.graph.get_node_partition_policy(team.graph.ntypes[0])
 

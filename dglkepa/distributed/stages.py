@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import safetensors.torch
-import torch
 from pydantic import BaseModel
 
 from dglkepa.data.facts import Facts, Schema
@@ -17,7 +16,7 @@ from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import CUSTOM, model_class
 from dglkepa.training.loop import Checkpoint, Progress, Trainer, Weights
-from dglkepa.training.objective import Share
+from dglkepa.training.objective import Share, symmetric_fill
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start, plan_stages
 from dglkepa.training.store import PER_ENTITY
@@ -47,16 +46,18 @@ def check_distributable(recipe: Recipe) -> None:
 
 def team_trainer(team: Team, start: Start | None) -> Trainer:
     """Every worker calls it, and only the leader has `start`."""
+    fill = b"" if start is None else symmetric_fill(start.facts, start.recipe).tobytes()
+    turned = np.frombuffer(team.from_leader(fill), np.int64).reshape(-1, 3)
     start, triples = _shared_start(team, start)
     facts, recipe, model, checkpoint = start
-    # The tables stay on the CPU, where the shards are gathered.
-    tables, model.entities = model.entities, torch.nn.ParameterDict()
-    model.to(team.device).entities = tables
+    model = model.computing_on(team.device)
+    tables = model.entities
 
     local = team.own_entities() if len(team.job.hosts) > 1 else None
     rows = slice(team.worker, None, team.job.workers)
-    share = Share(rows, team.rank, -(-triples // team.job.world), local)
-    own = replace(facts, train=team.triples)
+    share = Share(rows, team.rank, -(-(triples + len(turned)) // team.job.world), local)
+    turned = turned if local is None else turned[np.isin(turned[:, 2], local)]
+    own = replace(facts, train=np.concatenate([team.triples, turned]))
     shards = Shards(team, {f"entities.{name}": table.shape[1] for name, table in tables.items()})
 
     def objective(trained: EdgeModel, _: Facts, settings: Recipe) -> LookAhead:

@@ -1,8 +1,10 @@
 """Starts a host's processes, watches them and the other hosts, and leaves nothing behind."""
 
 import os
+import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -41,8 +43,8 @@ class Supervisor:
             raise InputError(
                 f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}."
             )
-        if not timeout >= 10:
-            raise InputError(f"The timeout must be 10 seconds or more, not {timeout}.")
+        if not 10 <= timeout <= 86_400:
+            raise InputError(f"The timeout must be from 10 seconds to a day, not {timeout} s.")
         if hosts and partition and len(hosts) != partition.parts:
             raise InputError(
                 f"The graph has {partition.parts} parts, and the hosts file lists {len(hosts)} "
@@ -74,6 +76,11 @@ class Supervisor:
             threads=self.threads,
             partition=self.partition.folder if self.partition else folder / "partition",
         )
+        # Schedulers end a job with SIGTERM, which would skip the cleaning up.
+        is_main = threading.current_thread() is threading.main_thread()
+        self._catches_sigterm = is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+        if self._catches_sigterm:
+            signal.signal(signal.SIGTERM, self._terminated)
         return self
 
     def __exit__(
@@ -89,6 +96,12 @@ class Supervisor:
         finally:
             self.job.remove()
             self.liaison.close(failure)
+            if self._catches_sigterm:
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def _terminated(self, *_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise JobError(f"The command on {self.liaison.name(self.place)} got SIGTERM.")
 
     def _last_words(self, error: BaseException) -> str:
         if isinstance(error, JobError):

@@ -1,7 +1,7 @@
 """What every model is: entity fields, relation vectors and one edge function."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -157,11 +157,15 @@ class EdgeModel(nn.Module):
         if (types := flat_edge_types(graph)) is None:
             if not self.relation_names:
                 self.name_relations(relation_names_of(graph))
-        elif len(types) and types.max() >= len(self.relation):
-            raise InputError(
-                f"The graph has the relation id {int(types.max())}, and the model's end at "
-                f"{len(self.relation) - 1}. Number the relations from 0, with no gaps."
-            )
+        elif len(types):
+            last = int(types.max())
+            # `fit` closes the gaps in a flat graph's ids, and keeps the ids as names.
+            had_gaps = last >= self.num_relations and str(last) in self.relation_names
+            if had_gaps or last >= len(self.relation):
+                raise InputError(
+                    f"The graph has the relation id {last}, and the model's end at "
+                    f"{self.num_relations - 1}. Number the relations from 0, with no gaps."
+                )
         first = 0
         for node_type in graph.ntypes:
             count = graph.num_nodes(node_type)
@@ -177,6 +181,11 @@ class EdgeModel(nn.Module):
         other.entities = nn.ParameterDict(tables)
         other.num_entities = len(fields["embedding"])
         return other
+
+    def computing_on(self, device: torch.device) -> Self:
+        """A copy on `device`, but for the entity tables: it shares those, where they are."""
+        moved = deepcopy(self.with_entities({"embedding": torch.empty(0)})).to(device)
+        return moved.with_entities(dict(self.entities))
 
     def with_reverses(self, relations: Tensor) -> Tensor:
         """The rows of `relation` for these ids: (directions, relations)."""

@@ -29,7 +29,7 @@ def check_model(
         check_model(MyModel, reverse=True)
     """
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)
         built = model_class(model)(_ENTITIES, _RELATIONS, dim, **options).eval()
         with torch.no_grad():
             for weight in built.parameters():

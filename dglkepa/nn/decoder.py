@@ -69,7 +69,9 @@ class Decoder(nn.Module):
         if graph.is_block:
             raise InputError("A decoder scores a graph or a pair graph, and not a block.")
         fields = self.fields(stacked(features, source_counts(graph), self.in_feats))
-        heads, relation, tails = FlatEdges.of(graph, self.model, relations)
+        heads, relation, tails = (
+            ids.to(self.model.device) for ids in FlatEdges.of(graph, self.model, relations)
+        )
         distances = self.model.edge_distances(
             select(fields, heads), relation, select(fields, tails)
         )

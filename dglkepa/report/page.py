@@ -16,7 +16,9 @@ def template() -> Any:
     try:
         import jinja2
     except ImportError:
-        raise InputError("Reports need the `report` extra. In the clone: pip install '.[report]'") from None
+        raise InputError(
+            "Reports need the `report` extra. In the clone: pip install '.[report]'"
+        ) from None
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dglkepa", "report"),
         autoescape=True,

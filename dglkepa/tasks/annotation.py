@@ -54,8 +54,8 @@ def _relation_ids(facts: Facts, types: torch.Tensor) -> torch.Tensor:
     """A run from a flat graph names each relation after its id there. In any other run's flat
     view, an id is the place of an edge type in DGL's order."""
     present, places = np.unique(types.numpy(), return_inverse=True)
-    if facts.schema is not None and all(str(each) in facts.relations for each in present):
-        return torch.tensor([facts.relations.id(str(each)) for each in present])[places]
+    if facts.schema is not None and facts.schema.flat:
+        return torch.tensor([facts.relations.id(str(each)) for each in present]).long()[places]
     if len(present) and not 0 <= present[0] <= present[-1] < len(facts.relations):
         raise InputError(
             f"The run has {len(facts.relations):,} relations, and none is {present[-1]}."

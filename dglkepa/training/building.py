@@ -30,7 +30,7 @@ def start_model(
         raise InputError("select_by=accuracy needs false triples in the validation set.")
     _check_memory(_shell(facts, recipe, kind), recipe)
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
+        torch.default_generator.manual_seed(recipe.seed)
         model = kind(len(facts.entities), len(facts.relations), **recipe.model_options())
         _complete(model, facts, recipe)
         if recipe.symmetric_start is not None:
@@ -40,6 +40,9 @@ def start_model(
         encoder.set_features(features, torch.from_numpy(np.unique(facts.train[:, ::2])))
     if recipe.model.startswith(CUSTOM):
         _check_edge_function(model, facts)
+        _check_fast_path(kind, recipe)
+        for weight in model.parameters():
+            weight.data = weight.data.contiguous()  # the optimiser steps rows in place
     return model
 
 
@@ -93,3 +96,22 @@ def _check_edge_function(model: EdgeModel, facts: Facts) -> None:
             f"{type(model).__name__}.edge_udf must return a dict whose 'distance' has one number "
             "for each edge, in the shape (edges,)."
         )
+
+
+@torch.no_grad()
+def _check_fast_path(kind: type[EdgeModel], recipe: Recipe) -> None:
+    """A subclass that changes a piece of a formula can leave its parent's fast path behind."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        model = kind(4, 2, **recipe.model_options() | {"start_length": 1}).eval()
+        for weight in model.parameters():
+            weight.add_(torch.randn_like(weight), alpha=0.1)
+    fields, relation = dict(model.entities), torch.tensor([0, 1, 0, 1])
+    for heads in (False,) if recipe.reverse else (False, True):
+        arguments = fields, relation, fields, heads, None
+        fast, slow = model.fast_distances(*arguments), model.edge_by_edge(*arguments)
+        if (fast - slow).abs().max() > 1e-3 * slow.abs().max():
+            raise InputError(
+                f"{kind.__name__}'s fast path does not give its edge function's distances. Mend "
+                "it, or drop it with `fast_distances = EdgeModel.fast_distances` in the class."
+            )

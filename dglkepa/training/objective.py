@@ -1,12 +1,14 @@
 """The loss of one step of link prediction."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dglkepa.data.facts import Facts
+from dglkepa.data.facts import Facts, Triples, no_triples
+from dglkepa.data.triples import among
 from dglkepa.nn.base import EdgeModel, Fields
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.devices import own_random_state
@@ -21,6 +23,7 @@ from dglkepa.sampling.negatives import (
 )
 from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.sampling.truncated import TruncatedNegatives
+from dglkepa.structure.relations import symmetry
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import Store
@@ -72,6 +75,8 @@ class LinkObjective:
         share: Share | None = None,
     ) -> None:
         self.model, self.recipe = model, recipe
+        if share is None and len(turned := symmetric_fill(facts, recipe)):
+            facts = replace(facts, train=np.concatenate([facts.train, turned]))
         self.sampler = _sampler(facts, recipe, groups, share and share.local_entities)
         self.known = None
         if recipe.filter_negatives:
@@ -171,6 +176,15 @@ class LinkObjective:
         elif self.sampler.graph is not None:
             return
         self.sampler.refresh(self.state["neighbour_vectors"])
+
+
+def symmetric_fill(facts: Facts, recipe: Recipe) -> Triples:
+    """The reverses that the training triples of the symmetric relations lack, if asked for."""
+    if recipe.symmetric_fill is None:
+        return no_triples()
+    symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_fill
+    turned = facts.train[symmetric[facts.train[:, 1]], ::-1]
+    return turned[~among(turned, facts.train)]
 
 
 def _sampler(

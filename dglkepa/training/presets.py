@@ -18,7 +18,13 @@ Settings = dict[str, Any]
 
 _L1: Settings = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
 _L2: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
-_TRANSEDGE: Settings = {"start_length": 0.1, "layer_rate": 0.02, "decay": 0.02, "draws": 16}
+_TRANSEDGE: Settings = {"start_length": 0.1, "rate": 0.08, "layer_rate": 0.015, "decay": 0.015}
+_SPARSE_TRANSEDGE: Settings = {
+    "rate": 0.07,
+    "layer_rate": 0.003,
+    "pull": 0.2,
+    "symmetric_fill": 0.5,
+}
 _BILINEAR: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.02, "reverse": True}
 _CONVE: Settings = {
     "start_length": 1,
@@ -145,8 +151,9 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
         settings["negatives"] = 768
     settings |= _L1 if norm == "l1" else _L2
     if transedge:
-        settings |= _TRANSEDGE | {"queries": 4e6, "self_negative": shape.sparse or shape.small}
-        settings |= {"pull": 0.3, "negatives": 128} if shape.sparse else {}
+        settings |= _TRANSEDGE | {"dim": 96, "queries": 4e6, "draws": 16}
+        settings["self_negative"] = shape.sparse or shape.small
+        settings |= _SPARSE_TRANSEDGE if shape.sparse else {}
     return settings
 
 

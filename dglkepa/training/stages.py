@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.data.triples import distinct
 from dglkepa.evaluation.link_prediction import known_answers
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
@@ -18,7 +16,6 @@ from dglkepa.nn import EdgeModel, TransE
 from dglkepa.nn.encoder import encoder_of
 from dglkepa.nn.translational import Translational
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
-from dglkepa.structure.relations import symmetry
 from dglkepa.training.encoding import EncoderStore
 from dglkepa.training.labelled import labelled_score
 from dglkepa.training.loop import Checkpoint, Objective, Stage
@@ -47,7 +44,6 @@ def plan_stages(
 ) -> list[Stage]:
     """The warm start, training without the readout and training with it, as far as they apply."""
     validate = _validation(facts, recipe)
-    facts = with_symmetric_fill(facts, recipe)
     stages: list[Stage] = []
     store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
     if recipe.encoder:
@@ -89,15 +85,6 @@ def plan_stages(
     else:
         add(PLAIN if isinstance(model, Translational) else ONLY, model, 1)
     return stages
-
-
-def with_symmetric_fill(facts: Facts, recipe: Recipe) -> Facts:
-    """`facts`, with the reverses that its symmetric relations' training triples lack."""
-    if recipe.symmetric_fill is None:
-        return facts
-    symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_fill
-    turned = facts.train[symmetric[facts.train[:, 1]], ::-1]
-    return replace(facts, train=distinct(np.concatenate([facts.train, turned])))
 
 
 def _transe_within(model: EdgeModel) -> TransE:

@@ -8,8 +8,10 @@ import pyarrow.parquet
 import pytest
 
 import dglkepa
+from dglkepa.data.alignment import read_pair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
+from dglkepa.tasks.alignment.twins import relation_twins
 
 QUICK = {"model": "none"}
 
@@ -236,3 +238,15 @@ def test_two_files_need_seeds(cli, twins, tmp_path):
     command = "align", twins / "triples_1.tsv", twins / "triples_2.tsv", "--out", tmp_path
     assert "--seeds" in cli(*command).err
     assert "new matches" in cli(*command, "--seeds", twins / "seeds.tsv", "--model", "none").out
+
+
+def test_relations_that_join_the_same_seeds_are_twins(twins):
+    pair, _ = read_pair(twins)
+    found = {
+        pair.right.relations[right]: pair.left.relations[left]
+        for right, left in enumerate(relation_twins(pair))
+        if left >= 0
+    }
+    assert found["spouse"] == "married_to"
+    assert found["birthplace"] == "born_in"
+    assert "acted_in" not in found  # it is stated the other way round

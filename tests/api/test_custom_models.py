@@ -77,6 +77,29 @@ def test_another_formula_is_noticed_and_a_new_name_is_not_minded(tmp_path):
         Run.load(tmp_path, Elaborate)
 
 
+def test_a_fast_path_that_a_subclass_has_left_behind_is_refused():
+    class Halved(dglkepa.nn.TransEdgeCP):
+        def edge_embedding(self, mixed, relation):
+            return super().edge_embedding(mixed, relation) / 2
+
+    with pytest.raises(InputError, match="fast path"):
+        dglkepa.fit(random_facts(0), Halved)
+    Halved.fast_distances = EdgeModel.fast_distances
+    assert dglkepa.fit(random_facts(0), Halved, dim=4, epochs=1).evaluate().ranked
+
+
+def test_a_weight_that_is_not_contiguous_is_trained():
+    class Turned(EdgeModel):
+        def build(self):
+            self.turn = torch.nn.Parameter(torch.ones(3, self.dim, self.dim).transpose(1, 2))
+
+        def edge_udf(self, edges):
+            head = self.turn[self.relation_ids(edges)] @ edges.src["embedding"].unsqueeze(2)
+            return {"distance": (head.squeeze(2) - edges.dst["embedding"]).abs().sum(1)}
+
+    assert (dglkepa.fit(random_facts(0), Turned, dim=4, epochs=1).model.turn != 1).any()
+
+
 def test_what_is_not_a_model_gets_a_plain_error():
     class Wide(EdgeModel):
         def edge_udf(self, edges):

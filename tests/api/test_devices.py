@@ -118,6 +118,15 @@ def test_the_pretend_gpu_is_strict_and_keeps_the_contract(gpu):
         check_model("transr-pa", device=pretend_gpu.DEVICE, readout=False, diagonal=True)
 
 
+def test_a_decoder_on_a_gpu_scores_a_graph_on_the_cpu(gpu):
+    graph, features = dglkepa.load(random_facts(0))[0], torch.randn(30, 4)
+    decoder, device = dglkepa.nn.Decoder("transd-pa", graph, 4), "cuda" if HAS_GPU else "meta"
+    expected = decoder(graph, features)
+    with gpu():
+        found = decoder.to(device)(graph, features.to(device))
+        torch.testing.assert_close({kind: each.cpu() for kind, each in found.items()}, expected)
+
+
 def test_each_worker_gets_a_gpu_of_its_own(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
     assert list(map(str, worker_devices("cuda", 2))) == ["cuda:0", "cuda:1"]

@@ -26,6 +26,7 @@ _BASE = _BASE.but(frequent_share=0.5, tie=0.01, shrink=0.1, checks=1, validation
 RECIPES = {
     **{name: _BASE.but(model=name) for name in MODELS if name.startswith("trans")},
     "default": _BASE.but(readout=False, diagonal=True, norm="l2", reverse=True, bias=True),
+    "filled": _BASE.but(model="transe", symmetric_fill=0.5),
     "sgd": _BASE.but(
         model="complex", optimiser="sgd", rate=0.01, sampling="uniform", loss="margin"
     ),

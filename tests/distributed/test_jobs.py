@@ -13,7 +13,8 @@ import torch
 import dglkepa
 from benchmarks.namespaces import ADDRESSES, WIRE
 from dglkepa import Run
-from dglkepa.distributed.hosts import LOOPBACK
+from dglkepa.distributed.hosts import LOOPBACK, Host, free_port
+from dglkepa.distributed.liaison import Liaison
 from tests.graphs import VILLAGE
 
 ENDLESS = "--dim", 8, "--epochs", 10**6, "--set", "checks=1000000", "--timeout", 10
@@ -100,11 +101,13 @@ def test_a_worker_that_hangs_without_being_suspended_is_named(launch, tmp_path):
     assert (code, "Nothing has moved for 10 s. The worker 0 is stuck." in said) == (1, True), said
 
 
-def test_the_processes_do_not_outlive_a_killed_supervisor(launch, tmp_path):
+@pytest.mark.parametrize("everyone", [False, True], ids=["SIGKILL to it", "SIGTERM to all"])
+def test_nothing_outlives_the_supervisor(everyone, launch, tmp_path):
     job = launch(VILLAGE, "--out", tmp_path / "run", "--workers", 2, *ENDLESS)
     job.wait_for(tmp_path / "run" / "run.json")
     memory, processes = job.shared_memory(), job.processes()
-    job.popen.kill()
+    for process in [job.popen, *processes] if everyone else [job.popen]:
+        process.send_signal(signal.SIGTERM if everyone else signal.SIGKILL)
     psutil.wait_procs(processes, timeout=5)
     job.finish()
     assert not any(path.exists() for path in memory)
@@ -141,6 +144,20 @@ def test_every_host_hears_why_the_first_gave_up(launch, hosts, hosts_file, two_p
         job.finish() for job in [launch(*arguments, prefix=h) for h in hosts]
     )
     assert (first, second, "is a file" in said) == (2, 1, True), said
+
+
+def test_a_second_job_on_the_same_hosts_leaves_the_first_alone():
+    listed = [Host(LOOPBACK, free_port(LOOPBACK) - 1), Host(LOOPBACK, 1)]
+    running = [Liaison(listed, place, "terms", 30) for place in (0, 1)]
+    assert running[0].meet() == running[1].meet()
+    second = Liaison(listed, 1, "other terms", 30)
+    with pytest.raises(dglkepa.InputError, match="already has this host"):
+        second.meet()
+    second.close("It gave up.")
+    time.sleep(0.6)
+    for liaison in running[::-1]:
+        liaison.check()
+        liaison.close(None)
 
 
 def test_a_busy_port(cli, tmp_path):

@@ -82,7 +82,7 @@ def test_a_machine_must_be_exactly_one_of_the_hosts(monkeypatch):
     ("settings", "message"),
     [
         ({"workers": 0}, "from 1 to 256"),
-        ({"workers": 2, "timeout": 1}, "10 seconds or more"),
+        ({"workers": 2, "timeout": 1}, "from 10 seconds to a day"),
         ({"workers": 2, "encoder": "rgcn"}, "An encoder can be used in one process only"),
         ({"workers": 2, "sampling": "truncated"}, "one process only"),
     ],

@@ -13,6 +13,7 @@ import dglkepa
 from dglkepa.data.sources import read_facts
 from dglkepa.distributed.hosts import LOOPBACK, free_port
 from dglkepa.training.building import start_model
+from dglkepa.training.objective import symmetric_fill
 from dglkepa.training.store import LocalStore
 from tests.distributed.probe import RECIPES
 from tests.graphs import VILLAGE
@@ -49,7 +50,9 @@ def test_workers_step_as_one_process_does_on_their_batches(layout, request, tmp_
         assert follower["own rows"] == 0
 
         trained = np.concatenate([note["objective"].batches.triples for note in notes])
-        assert sorted(trained.tolist()) == facts.train.tolist()
+        assert sorted(trained.tolist()) == sorted(
+            [*facts.train.tolist(), *symmetric_fill(facts, recipe).tolist()]
+        )
         for note in notes if layout == "two hosts" else ():
             assert all(0.4 < rows / len(facts.entities) < 0.6 for rows in note["shard rows"])
             assert note["fetched ahead"]

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 import dglkepa
 from dglkepa import InputError, dgl
 from dglkepa.nn import MODELS, Decoder, EdgeModelConv
+from tests.graphs import VILLAGE
 
 STARS = ("film", "/film/film/starring./film/performance/actor", "person")
 KNOWS, LIKES = ("person", "likes", "person"), ("person", "likes", "film")
@@ -119,6 +120,14 @@ def test_outside_vectors_rank_as_brute_force(name, graph, features):
     found = dglkepa.evaluate(decoder, graph, features)
     assert found.filtered["mrr"] == pytest.approx(brute_force_mrr(graph, distance))
     assert decoder.training
+
+
+def test_evaluate_never_makes_a_split_of_its_own():
+    data = dglkepa.load(VILLAGE, seed=3)
+    run = dglkepa.fit(data, dim=4, epochs=1, checks=1)
+    assert dglkepa.evaluate(run.model, data) == run.evaluate()
+    with pytest.raises(InputError, match="no test triples"):
+        dglkepa.evaluate(run.model, VILLAGE)
 
 
 def test_a_flat_graphs_relation_ids_keep_their_meaning_past_ten_and_across_gaps():

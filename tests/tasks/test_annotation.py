@@ -43,7 +43,14 @@ def test_a_flat_view_gets_the_heterographs_values(run):
         run.annotate(dgl.graph(([0], [1])))
 
 
-@pytest.mark.parametrize("spacing", [1, 3])
+def test_edge_types_named_by_number_are_not_taken_for_a_flat_graphs_ids():
+    graph = dgl.heterograph({("e", str(n), "e"): ([n], [n + 1]) for n in range(12)})
+    run = dglkepa.fit(graph, "transe", dim=4, epochs=1)
+    flat, whole = run.annotate(dgl.to_homogeneous(graph)), run.annotate(graph)
+    assert_close(flat.edata["distance"], torch.cat(list(whole.edata["distance"].values())))
+
+
+@pytest.mark.parametrize("spacing", [1, 2])
 def test_a_run_from_a_flat_graph_knows_its_relation_ids(spacing):
     flat = dgl.graph((torch.arange(12), torch.arange(1, 13)))
     flat.edata[dgl.ETYPE] = torch.arange(12) * spacing

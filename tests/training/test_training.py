@@ -9,6 +9,7 @@ from dglkepa.nn import MODELS
 from dglkepa.training.building import start_model
 from dglkepa.training.loop import Stage, Trainer
 from dglkepa.training.losses import limit_loss, margin_loss
+from dglkepa.training.objective import symmetric_fill
 from dglkepa.training.stages import PLAIN, READOUT, WARM_START, plan_stages
 from tests.graphs import VILLAGE, numbered, random_facts
 
@@ -167,3 +168,10 @@ def test_bad_settings_are_refused(settings, message):
 def test_a_model_that_cannot_fit_in_memory_is_refused():
     with pytest.raises(InputError, match="memory"):
         dglkepa.fit(numbered(2, 20_000, [(0, 0, 1)]), "transr", dim=4096, diagonal=False)
+
+
+def test_symmetric_fill_turns_round_only_what_symmetric_relations_lack():
+    train = [(0, 0, 1), (1, 0, 0), (2, 0, 3), (0, 1, 2)]
+    facts = numbered(6, 2, train, valid=[(4, 0, 5)], test=[(2, 1, 0), (5, 0, 3)])
+    assert symmetric_fill(facts, Recipe(symmetric_fill=0.5)).tolist() == [[3, 0, 2]]
+    assert not len(symmetric_fill(facts, Recipe(symmetric_fill=0.7)))

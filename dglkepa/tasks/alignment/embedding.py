@@ -31,7 +31,7 @@ def embed(
     is_mapped = recipe.model == MTRANSE
     facts = side_by_side(pair, recipe.share_relations and not is_mapped)
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
+        torch.default_generator.manual_seed(recipe.seed)
         kind: type[EdgeModel] = MTransE if is_mapped else MODELS[recipe.model]
         model = kind(len(facts.entities), len(facts.relations), **recipe.model_options()).eval()
     model.to(device)

@@ -71,26 +71,32 @@ _PAPER: dict[str, Any] = {
     "propagation": False,
     "decoding": "csls",
 }
-# The authors' model, loss and negatives, on a schedule that needs far fewer epochs.
-_BEST = _PAPER | {
-    "reproject": True,
-    "start_length": 1,
-    "rate": 0.2,
-    "map_rate": 0.01,
-    "layer_rate": 0.01,
-    "cool_down": 1,
-    "epochs": 40,
-    "checks": 8,
-    "patience": None,
-    "propagation": True,
-    "decoding": "auto",
-}
+
+
+def _best(triples: int) -> dict[str, Any]:
+    """The authors' model, loss and negatives, on a schedule that needs less time."""
+    return _PAPER | {
+        "reproject": True,
+        "start_length": 1,
+        "rate": 0.3,
+        "map_rate": 0.01,
+        "layer_rate": 0.01,
+        "false_weight": 0.15,
+        "batch_size": min(8000, max(250, triples // 20)),
+        "cool_down": 1,
+        "epochs": 60,
+        "checks": 6,
+        "patience": None,
+        "propagation": True,
+        "decoding": "auto",
+    }
 
 
 def _fast(triples: int) -> dict[str, Any]:
     """Propagation does most of the work, so training is short and its negatives are cheap."""
     epochs = min(20, max(4, 2_000_000 // max(triples, 1)))
-    return _BEST | {
+    return _best(triples) | {
+        "rate": 0.2,
         "dim": 64,
         "sampling": "shared",
         "negatives": 64,
@@ -105,7 +111,7 @@ def _fast(triples: int) -> dict[str, Any]:
 
 def alignment_recipe(name: str, triples: int, asked: Mapping[str, Any]) -> AlignmentRecipe:
     """The recipe `name` for graphs with this many triples in all, with the settings `asked` for."""
-    recipes = {"fast": _fast(triples), "best": _BEST, "paper": _PAPER}
+    recipes = {"fast": _fast(triples), "best": _best(triples), "paper": _PAPER}
     if name not in recipes:
         raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(recipes)}.")
     settings: dict[str, Any] = recipes[name] | {"name": name}
