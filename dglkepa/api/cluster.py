@@ -17,7 +17,7 @@ from dglkepa.distributed.partition import Partition, PartitionReport, is_partiti
 from dglkepa.distributed.stages import check_distributable
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT, Supervisor
 from dglkepa.errors import InputError
-from dglkepa.training.loop import Status
+from dglkepa.training.progress import Status
 from dglkepa.training.stages import Start
 
 WORKER_MODULE = "dglkepa.api.worker"
@@ -57,7 +57,11 @@ def is_first_host(hosts: FilePath) -> bool:
 
 def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
     """Whatever `load` reads, or a partitioned graph."""
-    return Partition(Path(data)).facts() if is_partition(data) else read_facts(data, options)
+    if not is_partition(data):
+        return read_facts(data, options)
+    if options and (options.columns or options.display_names or options.split):
+        raise InputError(f"{data} is read and split already. Give such options to `partition`.")
+    return Partition(Path(data)).facts()
 
 
 def supervisor_of(

@@ -22,7 +22,8 @@ from dglkepa.nn.registry import model_class, model_name
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.storage.folder import MANIFEST, check_target
-from dglkepa.training.loop import Status, Trainer
+from dglkepa.training.loop import Trainer
+from dglkepa.training.progress import Status
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import commit, read_manifest, read_tensors, write_tensors
 from dglkepa.training.building import model_with
-from dglkepa.training.loop import Checkpoint, Progress
+from dglkepa.training.progress import Checkpoint, Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start
 

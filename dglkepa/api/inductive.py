@@ -14,7 +14,7 @@ from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.training.building import model_with, start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.encoding import encode_all
-from dglkepa.training.loop import Checkpoint
+from dglkepa.training.progress import Checkpoint
 from dglkepa.training.store import PER_ENTITY
 
 

@@ -40,7 +40,7 @@ from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
 from dglkepa.tasks.prediction import Answerer
 from dglkepa.tasks.queries import Name, RelationName, check_count, entity_id, query_ids, relation_id
-from dglkepa.training.loop import Progress
+from dglkepa.training.progress import Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import WARM_START
 

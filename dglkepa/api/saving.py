@@ -16,7 +16,7 @@ from dglkepa.nn.registry import CUSTOM, model_name
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import commit, damaged, read_manifest, read_tensors, write_tensors
 from dglkepa.training.building import ModelClass, model_with
-from dglkepa.training.loop import Check, Checkpoint, Progress, Weights
+from dglkepa.training.progress import Check, Checkpoint, Progress, Weights
 from dglkepa.training.recipe import Recipe
 
 KIND = "link prediction"

@@ -14,8 +14,8 @@ from dglkepa.errors import InputError
 from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import ModelClass, start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
-from dglkepa.training.loop import Checkpoint
 from dglkepa.training.presets import make_recipe
+from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start
 from dglkepa.training.store import fresh_squares

@@ -10,7 +10,8 @@ from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import model_with, start_model
-from dglkepa.training.loop import Check, Trainer
+from dglkepa.training.loop import Trainer
+from dglkepa.training.progress import Check
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start, plan_stages
 

@@ -94,8 +94,10 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, keep the weights that validate best, save the run, and test it."""
-    # Or torch warns of every host whose address has no name.
-    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+    if hosts is not None:
+        if columns or names or split:
+            raise InputError("With --hosts, give --columns, --names and --split to `partition`.")
+        os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # or it warns of each nameless host
     from dglkepa.api import cluster
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display
@@ -117,8 +119,8 @@ def train(
         facts = cluster.read_data(data, read_options(columns, encoding, names, split, seed or 0))
         _describe(facts)
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
-    asked: dict[str, Any] = parse_settings(settings, Recipe)
     named["encoder"] = encoder
+    asked: dict[str, Any] = parse_settings(settings, Recipe)
     asked |= {name: value for name, value in named.items() if value is not None}
     with using_threads(threads):
         with training_display() as display:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from dglkepa.cli.output import say
 
 if TYPE_CHECKING:
-    from dglkepa.training.loop import Status
+    from dglkepa.training.progress import Status
 
 
 class TrainingDisplay:

@@ -15,8 +15,9 @@ from dglkepa.distributed.team import Team
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import CUSTOM, model_class
-from dglkepa.training.loop import Checkpoint, Progress, Trainer, Weights
+from dglkepa.training.loop import Trainer
 from dglkepa.training.objective import Share, symmetric_fill
+from dglkepa.training.progress import Checkpoint, Progress, Weights
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start, plan_stages
 from dglkepa.training.store import PER_ENTITY

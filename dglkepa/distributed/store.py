@@ -13,7 +13,8 @@ from torch import Tensor
 
 from dglkepa.data.facts import Facts
 from dglkepa.distributed.shards import Fetched, Shards
-from dglkepa.nn.base import EdgeModel, Fields
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import Fields
 from dglkepa.sampling.queries import Queries
 from dglkepa.training.objective import Batch, LinkObjective, Share
 from dglkepa.training.recipe import Recipe

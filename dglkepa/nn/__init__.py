@@ -1,6 +1,6 @@
 """Models, each written as one DGL edge function, and the layers that put them in a GNN."""
 
-from dglkepa.nn.base import EdgeModel, EntityField, Fields
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.bilinear import Bilinear
 from dglkepa.nn.complex import ComplEx
 from dglkepa.nn.contract import check_model
@@ -8,6 +8,7 @@ from dglkepa.nn.conv import EdgeModelConv
 from dglkepa.nn.conve import ConvE
 from dglkepa.nn.decoder import Decoder
 from dglkepa.nn.distmult import DistMult
+from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.hole import HolE
 from dglkepa.nn.kg2e import KG2E
 from dglkepa.nn.options import ModelOptions

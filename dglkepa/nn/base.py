@@ -1,8 +1,7 @@
 """What every model is: entity fields, relation vectors and one edge function."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy, deepcopy
-from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
@@ -11,43 +10,13 @@ from torch import Tensor, nn
 from dglkepa._dgl import dgl
 from dglkepa.data.graph import RELATION_KEYS, flat_edge_types
 from dglkepa.errors import InputError
+from dglkepa.nn.fields import EntityField, Fields, random_rows, select, take
 from dglkepa.nn.options import ModelOptions
 from dglkepa.ops.norms import squared_norm
-
-Fields = Mapping[str, Tensor]
-"""Entity vectors by field name, a row for each entity."""
 
 EdgeType = tuple[str, str, str]
 
 _FLOATS_AT_ONCE, _FLOATS_AT_ONCE_ON_A_GPU = 2**18, 2**24
-
-
-@dataclass(frozen=True)
-class EntityField:
-    """One vector that each entity has."""
-
-    width: int
-    start_length: float = 1.0
-    """About how long it starts; 0 for zeros."""
-    shrinks: bool = False
-    """Whether training pulls it toward zero after each step."""
-
-
-def take(table: Tensor, ids: Tensor) -> Tensor:
-    """`table[ids]`, with a quicker backward pass."""
-    return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
-
-
-def select(fields: Fields, ids: Tensor) -> Fields:
-    return {name: take(table, ids) for name, table in fields.items()}
-
-
-def random_rows(count: int, width: int, length: float) -> nn.Parameter:
-    return nn.Parameter(torch.randn(count, width).mul_(length / width**0.5))
-
-
-def random_signs(*shape: int) -> Tensor:
-    return torch.randint(2, shape) * 2.0 - 1
 
 
 def relation_names_of(graph: dgl.DGLGraph) -> list[str]:

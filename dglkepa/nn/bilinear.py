@@ -3,7 +3,8 @@
 from torch import Tensor
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, Fields, take
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import Fields, take
 from dglkepa.ops import matmul
 from dglkepa.ops.norms import squared_norm
 

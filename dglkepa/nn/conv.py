@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
 from dglkepa.errors import InputError
-from dglkepa.nn.base import EdgeModel, select
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.decoder import Decoder
+from dglkepa.nn.fields import select
 from dglkepa.nn.flat import Features, FlatEdges, destination_counts, source_counts, stacked
 
 

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from dglkepa.nn.base import EdgeModel, EntityField, Fields
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.bilinear import Bilinear
+from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.ops import matmul
 
 _FILTERS = 16

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
 from dglkepa.errors import InputError
-from dglkepa.nn.base import EdgeModel, EdgeType, EntityField, Fields, relation_names_of, select
+from dglkepa.nn.base import EdgeModel, EdgeType, relation_names_of
+from dglkepa.nn.fields import EntityField, Fields, select
 from dglkepa.nn.flat import Features, FlatEdges, by_edge_type, source_counts, stacked
 from dglkepa.nn.registry import model_class
 

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, EntityField, Fields, random_rows
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.decoder import FieldMaps
+from dglkepa.nn.fields import EntityField, Fields, random_rows
 
 _LARGEST_BLOCK = 2
 _LONE_SHARE = 0.2

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, EntityField, take
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import EntityField, take
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 0.05, 5.0
 

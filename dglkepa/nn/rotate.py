@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, Fields, take
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.complex import check_even_dim, multiply
+from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import lay_out
 from dglkepa.ops import pair_distances
 from dglkepa.ops.launch import has_kernels

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.base import EntityField, Fields, take
+from dglkepa.nn.fields import EntityField, Fields, take
 from dglkepa.nn.translational import dot
 from dglkepa.nn.transx import TransX
 

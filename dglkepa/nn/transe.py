@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from dglkepa.nn.base import EntityField, Fields
+from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.transx import HEAD, TransX
 
 

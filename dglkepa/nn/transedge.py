@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EntityField, Fields, random_signs, take
+from dglkepa.nn.fields import EntityField, Fields, random_signs, take
 from dglkepa.nn.translational import Translational, dot, lay_out, unit
 from dglkepa.ops import matmul, pair_distances
 from dglkepa.ops.context import context_distances

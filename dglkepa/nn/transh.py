@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.base import Fields, take
+from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import dot, unit
 from dglkepa.nn.transx import TransX
 

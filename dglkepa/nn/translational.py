@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, EntityField, Fields, select, take
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import EntityField, Fields, select, take
 from dglkepa.nn.readout import AttentionReadout
 from dglkepa.ops import Pairs
 from dglkepa.ops.norms import norm, squared_norm

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from dglkepa.nn.base import Fields, random_signs, take
+from dglkepa.nn.fields import Fields, random_signs, take
 from dglkepa.nn.transx import TAIL, TransX
 from dglkepa.ops import matmul
 

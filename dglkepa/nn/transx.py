@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import Fields, take
+from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.launch import has_kernels

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, floor, log10
 
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path
-from dglkepa.training.loop import Check, Progress
+from dglkepa.training.progress import Check, Progress
 
 WIDTH, HEIGHT = 500, 260
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, WIDTH - 20, 26, HEIGHT - 44

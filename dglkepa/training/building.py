@@ -12,7 +12,7 @@ from dglkepa.nn.encoder import RGCN, encoder_of
 from dglkepa.nn.registry import CUSTOM, model_class
 from dglkepa.nn.translational import Translational
 from dglkepa.structure.relations import symmetry
-from dglkepa.training.loop import Weights
+from dglkepa.training.progress import Weights
 from dglkepa.training.recipe import Recipe
 
 ModelClass = type[EdgeModel] | None

@@ -8,7 +8,7 @@ import torch
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
-from dglkepa.training.loop import Weights
+from dglkepa.training.progress import Weights
 from dglkepa.training.store import PER_ENTITY
 
 

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
-from dglkepa.nn.base import EdgeModel, Fields, select
+from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import RGCN, encoder_of
+from dglkepa.nn.fields import Fields, select
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.sampling.queries import Queries
 from dglkepa.training.recipe import Recipe

@@ -4,19 +4,18 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 import torch
-from pydantic import BaseModel
 from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.devices import own_random_state
+from dglkepa.training.progress import Check, Checkpoint, Progress, Status, Weights
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore, Store
 
-Weights = dict[str, Tensor]
 _MOST_STEPS_BETWEEN_CHECKS = 2000
 
 
@@ -46,59 +45,6 @@ class Stage:
     last_step: int | None = None
     """Where to end, if that is before the schedule's end."""
     store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
-
-
-class Check(BaseModel):
-    """One point of the learning curve. `epoch` counts from the stage's start."""
-
-    stage: str
-    step: int
-    epoch: float
-    loss: float
-    """The mean for a step since the check before."""
-    score: float | None
-
-
-class Progress(BaseModel):
-    """How far training has come."""
-
-    stage: int = 0
-    step: int = 0
-    epochs: dict[str, float] = {}
-    """Done so far, by stage."""
-    train_seconds: float = 0
-    loss_sum: float = 0
-    loss_steps: int = 0
-    history: list[Check] = []
-    best: Check | None = None
-    """The check whose weights are kept."""
-    ending: Literal["finished", "stopped early", "diverged"] | None = None
-
-
-@dataclass
-class Checkpoint:
-    """All that is needed to go on as if there had been no break."""
-
-    progress: Progress = field(default_factory=Progress)
-    current: Weights = field(default_factory=dict)
-    best: Weights = field(default_factory=dict)
-    state: Weights = field(default_factory=dict)
-    """The optimiser's, as `squares:NAME`, and the objective's, as `objective:NAME`."""
-
-    def state_of(self, owner: str) -> Weights:
-        names = (name.partition(":") for name in self.state)
-        return {key: self.state[f"{owner}:{key}"] for found, _, key in names if found == owner}
-
-
-class Status(BaseModel):
-    """What a watcher sees of training."""
-
-    stage: str
-    epoch: float
-    epochs: float
-    """Planned for this stage."""
-    score_name: str
-    progress: Progress
 
 
 @contextmanager

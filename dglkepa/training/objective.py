@@ -9,7 +9,8 @@ from torch import Tensor
 
 from dglkepa.data.facts import Facts, Triples, no_triples
 from dglkepa.data.triples import among
-from dglkepa.nn.base import EdgeModel, Fields
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import Fields
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.known import hide_known

@@ -18,8 +18,9 @@ from dglkepa.nn.translational import Translational
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.training.encoding import EncoderStore
 from dglkepa.training.labelled import labelled_score
-from dglkepa.training.loop import Checkpoint, Objective, Stage
+from dglkepa.training.loop import Objective, Stage
 from dglkepa.training.objective import LinkObjective
+from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
 

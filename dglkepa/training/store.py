@@ -6,7 +6,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from dglkepa.nn.base import EdgeModel, Fields
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import Fields
 from dglkepa.ops.updates import update_rows
 from dglkepa.sampling.queries import Queries
 from dglkepa.training.recipe import Recipe

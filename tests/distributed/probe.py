@@ -17,7 +17,7 @@ from dglkepa.distributed.stages import team_trainer
 from dglkepa.distributed.team import Team
 from dglkepa.nn import MODELS
 from dglkepa.training.building import start_model
-from dglkepa.training.loop import Checkpoint
+from dglkepa.training.progress import Checkpoint
 from dglkepa.training.stages import Start
 
 # Softmax gradients are exact, and Adagrad does not blow rounding errors up into whole steps.

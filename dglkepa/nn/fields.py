@@ -1,0 +1,38 @@
+"""Entity fields, and the tables of rows that hold them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+Fields = Mapping[str, Tensor]
+"""Entity vectors by field name, a row for each entity."""
+
+
+@dataclass(frozen=True)
+class EntityField:
+    """One vector that each entity has."""
+
+    width: int
+    start_length: float = 1.0
+    """About how long it starts; 0 for zeros."""
+    shrinks: bool = False
+    """Whether training pulls it toward zero after each step."""
+
+
+def take(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]`, with a quicker backward pass."""
+    return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
+
+
+def select(fields: Fields, ids: Tensor) -> Fields:
+    return {name: take(table, ids) for name, table in fields.items()}
+
+
+def random_rows(count: int, width: int, length: float) -> nn.Parameter:
+    return nn.Parameter(torch.randn(count, width).mul_(length / width**0.5))
+
+
+def random_signs(*shape: int) -> Tensor:
+    return torch.randint(2, shape) * 2.0 - 1

@@ -1,0 +1,62 @@
+"""How far training has come, and what it takes to go on."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel
+from torch import Tensor
+
+Weights = dict[str, Tensor]
+
+
+class Check(BaseModel):
+    """One point of the learning curve. `epoch` counts from the stage's start."""
+
+    stage: str
+    step: int
+    epoch: float
+    loss: float
+    """The mean for a step since the check before."""
+    score: float | None
+
+
+class Progress(BaseModel):
+    """How far training has come."""
+
+    stage: int = 0
+    step: int = 0
+    epochs: dict[str, float] = {}
+    """Done so far, by stage."""
+    train_seconds: float = 0
+    loss_sum: float = 0
+    loss_steps: int = 0
+    history: list[Check] = []
+    best: Check | None = None
+    """The check whose weights are kept."""
+    ending: Literal["finished", "stopped early", "diverged"] | None = None
+
+
+@dataclass
+class Checkpoint:
+    """All that is needed to go on as if there had been no break."""
+
+    progress: Progress = field(default_factory=Progress)
+    current: Weights = field(default_factory=dict)
+    best: Weights = field(default_factory=dict)
+    state: Weights = field(default_factory=dict)
+    """The optimiser's, as `squares:NAME`, and the objective's, as `objective:NAME`."""
+
+    def state_of(self, owner: str) -> Weights:
+        names = (name.partition(":") for name in self.state)
+        return {key: self.state[f"{owner}:{key}"] for found, _, key in names if found == owner}
+
+
+class Status(BaseModel):
+    """What a watcher sees of training."""
+
+    stage: str
+    epoch: float
+    epochs: float
+    """Planned for this stage."""
+    score_name: str
+    progress: Progress
