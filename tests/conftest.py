@@ -12,6 +12,10 @@ from dglkepa.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 
+# Small graphs gain nothing from threads, which crawl on a busy machine. tests/ops runs on two.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 
