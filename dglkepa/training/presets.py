@@ -25,6 +25,13 @@ _SPARSE_TRANSEDGE: Settings = {
     "pull": 0.2,
     "symmetric_fill": 0.5,
 }
+_DENSE_TRANSEDGE: Settings = {
+    "rate": 0.25,
+    "layer_rate": 0.05,
+    "decay": 0.06,
+    "negatives": 512,
+    "draws": 32,
+}
 _BILINEAR: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.02, "reverse": True}
 _CONVE: Settings = {
     "start_length": 1,
@@ -152,8 +159,10 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
     settings |= _L1 if norm == "l1" else _L2
     if transedge:
         settings |= _TRANSEDGE | {"dim": 96, "queries": 4e6, "draws": 16}
-        settings["self_negative"] = shape.sparse or shape.small
-        settings |= _SPARSE_TRANSEDGE if shape.sparse else {}
+        if shape.sparse:
+            settings |= _SPARSE_TRANSEDGE
+        elif not shape.small:
+            settings |= _DENSE_TRANSEDGE
     return settings
 
 
