@@ -84,7 +84,7 @@ def _best(triples: int) -> dict[str, Any]:
         "false_weight": 0.15,
         "batch_size": min(8000, max(250, triples // 20)),
         "cool_down": 1,
-        "epochs": 60,
+        "epochs": 30,
         "checks": 6,
         "patience": None,
         "propagation": True,
