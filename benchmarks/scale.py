@@ -72,8 +72,8 @@ def shards(entities, folder):
             time.sleep(1)
         for place, job in enumerate(jobs):
             server, worker = sorted(psutil.Process(job.pid).children(), key=lambda p: p.pid)
-            (table,) = Path(f"/proc/{server.pid}/root/dev/shm").glob("*table0*")
-            size = table.stat().st_size
+            tables = Path(f"/proc/{server.pid}/root/dev/shm").glob("*table*")
+            size = max(table.stat().st_size for table in tables)
             resident = [process.memory_info().rss / 1e9 for process in (server, worker)]
             print(
                 f"Host {place} has {size / (4 * DIM * entities):.1%} of the table. Its server "

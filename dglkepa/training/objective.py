@@ -10,10 +10,11 @@ from torch import Tensor
 from dglkepa.data.facts import Facts, Triples, no_triples
 from dglkepa.data.triples import among
 from dglkepa.nn.base import EdgeModel
-from dglkepa.nn.fields import Fields
+from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.known import hide_known
+from dglkepa.ops.norms import squared_norm
 from dglkepa.sampling.batches import Batches, head_chances
 from dglkepa.sampling.negatives import (
     Negatives,
@@ -162,6 +163,8 @@ class LinkObjective:
             loss, _ = contrast(negatives.choice)
         if recipe.decay:
             loss = loss + recipe.decay * model.squared_lengths(head, relation, tail)
+        if recipe.relation_decay:
+            loss = loss + recipe.relation_decay * squared_norm(take(model.relation, relation)).sum()
         if recipe.tie:
             loss = loss + recipe.tie * model.tie(head, relation, tail)
         return loss

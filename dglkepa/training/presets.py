@@ -26,9 +26,11 @@ _SPARSE_TRANSEDGE: Settings = {
     "symmetric_fill": 0.5,
 }
 _DENSE_TRANSEDGE: Settings = {
-    "rate": 0.25,
+    "queries": 2.5e6,  # longer, it learns the facts by heart
+    "rate": 0.2,
     "layer_rate": 0.05,
     "decay": 0.06,
+    "relation_decay": 0.06,
     "negatives": 512,
     "draws": 32,
 }

@@ -51,6 +51,8 @@ class Recipe(ModelOptions):
     """Weight of the true triple's distance, biases aside."""
     decay: NonNegativeFloat = 0
     """Weight of the entities' squared lengths, before and after their maps."""
+    relation_decay: NonNegativeFloat = 0
+    """Weight of the relation vector's squared length."""
     tie: NonNegativeFloat = 0
     """λ, the weight of the gap between a `-pa` model's two maps."""
 
