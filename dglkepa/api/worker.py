@@ -1,6 +1,8 @@
 """One worker of a distributed job. Its supervisor runs this module."""
 
+import os
 import time
+from contextlib import suppress
 
 import torch
 
@@ -16,10 +18,20 @@ _SECONDS_BETWEEN_STATUSES = 0.1
 
 
 def work(job: Job, worker: int) -> None:
-    torch.set_num_threads(job.threads)
+    _settle_on_cores(job, worker)
     team = Team(job, worker)
     take_part(team)
     team.wait_for_all()
+
+
+def _settle_on_cores(job: Job, worker: int) -> None:
+    """Gloo's threads inherit this. Left to wake on a busy core, they make exchanges 5 times slower."""
+    torch.set_num_threads(job.threads)
+    with suppress(OSError):  # a sandbox may refuse
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        cores = sorted(os.sched_getaffinity(0))
+        if len(cores) == job.workers * job.threads:
+            os.sched_setaffinity(0, cores[worker * job.threads :][: job.threads])
 
 
 def take_part(team: Team) -> Trainer:

@@ -15,6 +15,8 @@ from dglkepa.distributed.job import LOST_A_PEER, Job
 _BUSY_SHARE = 0.05
 """Of a core. A process that waits uses less."""
 _SAMPLE_SECONDS = 1
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+"""Or glibc returns each step's tensors to the system, and every worker waits for the page faults."""
 _HINTS: dict[int, str] = {
     signal.SIGKILL: ", perhaps for want of memory",
     signal.SIGBUS: ", perhaps for want of room in /dev/shm (Docker's --shm-size)",
@@ -35,7 +37,7 @@ class Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
-                env=inherited | variables,
+                env=_KEEP_FREED_MEMORY | inherited | variables,
                 process_group=0,  # Ctrl-C is the supervisor's to handle
             )
         self._watched = psutil.Process(self.popen.pid)

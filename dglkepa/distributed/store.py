@@ -93,11 +93,10 @@ class ShardedStore(LocalStore):
         """Gradients in the order of their owners, each with its row's id in two more columns; and
         how many each owner gets."""
         rows = self.team.row_of_entity[entities]
-        owners, order = self.team.owner_of(rows).sort(stable=True)
-        packed = torch.empty(len(rows), gradients.shape[1] + 2)
-        packed[:, :2] = rows[order].view(torch.float32).view(-1, 2)
-        packed[:, 2:] = gradients.cpu().index_select(0, order)
-        return packed, owners.bincount(minlength=self.team.job.world)
+        owners = self.team.owner_of(rows)
+        order = torch.from_numpy(owners.numpy().argsort(kind="stable"))
+        packed = torch.cat([rows.view(torch.float32).view(-1, 2), gradients.cpu()], 1)
+        return packed.index_select(0, order), owners.bincount(minlength=self.team.job.world)
 
     def _row_gradients(self) -> Iterator[tuple[str, Tensor, Tensor]]:
         rank = self.team.rank
