@@ -25,7 +25,7 @@ def work(job: Job, worker: int) -> None:
 
 
 def _settle_on_cores(job: Job, worker: int) -> None:
-    """Gloo's threads inherit this. Left to wake on a busy core, they make exchanges 5 times slower."""
+    """Gloo's threads inherit this. Left to wake on a busy core, they slow every exchange."""
     torch.set_num_threads(job.threads)
     with suppress(OSError):  # a sandbox may refuse
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

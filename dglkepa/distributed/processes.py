@@ -16,7 +16,7 @@ _BUSY_SHARE = 0.05
 """Of a core. A process that waits uses less."""
 _SAMPLE_SECONDS = 1
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
-"""Or glibc returns each step's tensors to the system, and every worker waits for the page faults."""
+"""Or glibc returns each step's tensors to the system, and all workers wait for the page faults."""
 _HINTS: dict[int, str] = {
     signal.SIGKILL: ", perhaps for want of memory",
     signal.SIGBUS: ", perhaps for want of room in /dev/shm (Docker's --shm-size)",
