@@ -10,7 +10,10 @@ os.environ.setdefault("DGLBACKEND", "pytorch")
 
 if version("dgl").startswith("2.1."):
     # Its GraphBolt, which we do not use, loads a library built for old torch versions only.
-    sys.modules.setdefault("dgl.graphbolt", ModuleType("dgl.graphbolt"))
+    # A graph server asks only whether its graph is of GraphBolt's class.
+    _graphbolt = ModuleType("dgl.graphbolt")
+    vars(_graphbolt)["FusedCSCSamplingGraph"] = type("FusedCSCSamplingGraph", (), {})
+    sys.modules.setdefault("dgl.graphbolt", _graphbolt)
 
 import dgl
 
