@@ -9,10 +9,11 @@ import torch
 from hypothesis import settings
 
 from dglkepa.cli.main import main
+from dglkepa.ops import threads
 
 ROOT = Path(__file__).parent.parent
 
-# Small graphs gain nothing from threads, which crawl on a busy machine. tests/ops runs on two.
+# Small graphs gain nothing from threads, which crawl on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 
@@ -21,6 +22,13 @@ if not torch.cuda.is_available():
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def two_threads():
+    """For the tests of kernels, which split their work between threads."""
+    with threads(2):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,8 @@ from dglkepa.tasks.alignment.neighbourhoods import Neighbourhoods
 from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.shortlist import shortlist
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 

@@ -7,6 +7,8 @@ from dglkepa import nn
 from dglkepa.nn import MODELS, check_model
 from dglkepa.nn.translational import Translational
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 TRANSLATIONAL_FORMS = {
     "as named": {},
     "l1": {"norm": "l1", "readout": False, "diagonal": True},

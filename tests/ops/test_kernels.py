@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,8 @@ from dglkepa.ops.matmul import _Product
 from dglkepa.ops.ranks import count_in_torch, count_ranks
 from dglkepa.ops.softmax import softmax_loss
 from dglkepa.ops.updates import update_rows
+
+pytestmark = pytest.mark.usefixtures("two_threads")
 
 sizes = st.integers(1, 140)
 

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from dglkepa.ops import Pairs
 from dglkepa.ops.distances import TritonDistances
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 pytest.importorskip("triton")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
