@@ -15,8 +15,9 @@ from dglkepa.data.facts import Facts
 from dglkepa.distributed.shards import Fetched, Shards
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields
+from dglkepa.sampling.batches import Batch
 from dglkepa.sampling.queries import Queries
-from dglkepa.training.objective import Batch, LinkObjective, Share
+from dglkepa.training.objective import LinkObjective, Share
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore, Store
 
@@ -132,7 +133,7 @@ class LookAhead(LinkObjective):
     def loss(self, step: int, store: Store) -> Tensor:
         assert isinstance(store, ShardedStore)
         batch = self._drawn.pop(step, None) or self.batch(step)
-        pulled = store.pull(batch.entities())
+        pulled = store.pull(batch.entities)
         self._drawn = {step + 1: self.batch(step + 1)}
-        store.expect(self._drawn[step + 1].entities())
+        store.expect(self._drawn[step + 1].entities)
         return self.batch_loss(batch, pulled)

@@ -1,5 +1,7 @@
 """The self-attention readout of Zhang, Sun and Zhang (2020), for each edge on its own."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -36,7 +38,30 @@ class AttentionReadout(nn.Module):
         attended = (scores.softmax(-1).unsqueeze(-1) * value.unsqueeze(2)).sum(3)
         return norm(residual.unsqueeze(1) + attended.flatten(2), self.squared).mean(1)
 
+    def of_many(self, residual: Tensor) -> Tensor:
+        """`forward`, for residuals of which few will get a gradient."""
+        return _Recomputed.apply(self, residual, self.weights)
+
     def every_pair(self, queries: Tensor, candidates: Tensor) -> Tensor:
         """`self(query - candidate)` for every pair, without gradients."""
         queries, candidates = padded(queries, self.tokens), padded(candidates, self.tokens)
         return readout_distances(queries, candidates, self.weights, self.tokens, self.squared)
+
+
+class _Recomputed(torch.autograd.Function):
+    """The kernel measures every residual. Autograd sees only those that have a gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, readout: AttentionReadout, residual: Tensor, weights: Tensor) -> Tensor:
+        ctx.readout = readout
+        ctx.save_for_backward(residual)
+        return readout.every_pair(torch.zeros_like(residual[:1]), residual)[0]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (residual,), (rows,) = ctx.saved_tensors, gradient.nonzero(as_tuple=True)
+        with torch.enable_grad():
+            some = residual.detach()[rows].requires_grad_()
+            inputs = some, ctx.readout.weights
+            to_some, to_weights = torch.autograd.grad(ctx.readout(some), inputs, gradient[rows])
+        return None, residual.new_zeros(residual.shape).index_copy_(0, rows, to_some), to_weights

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.fields import EntityField, Fields, take
+from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.translational import dot
 from dglkepa.nn.transx import TransX
+from dglkepa.ops import maps
 
 
 class TransD(TransX):
@@ -18,8 +19,12 @@ class TransD(TransX):
     def build(self) -> None:
         self.build_maps(nn.init.xavier_uniform_(torch.empty_like(self.relation)))
 
+    @property
+    def map_kind(self) -> int | None:
+        return maps.PROJECTION
+
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
-        return vector + dot(entity["projection"], vector) * take(self.maps[position], relation)
+        return vector + dot(entity["projection"], vector) * self.map_rows(position, relation)
 
 
 class TransDPA(TransD):

@@ -4,6 +4,7 @@ from torch import Tensor
 
 from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.transx import HEAD, TransX
+from dglkepa.ops import maps
 
 
 class TransE(TransX):
@@ -11,6 +12,10 @@ class TransE(TransX):
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         return vector
+
+    @property
+    def map_kind(self) -> int | None:
+        return maps.OFFSET if self.position_aware else maps.IDENTITY
 
     @property
     def works_by_relation(self) -> bool:

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.fields import Fields, take
+from dglkepa.nn.fields import Fields
 from dglkepa.nn.translational import dot, unit
 from dglkepa.nn.transx import TransX
+from dglkepa.ops import maps
 
 
 class TransH(TransX):
@@ -14,8 +15,15 @@ class TransH(TransX):
     def build(self) -> None:
         self.build_maps(nn.init.xavier_uniform_(torch.empty_like(self.relation)))
 
+    @property
+    def map_kind(self) -> int | None:
+        return maps.HYPERPLANE
+
+    def map_rows(self, position: int, relation: Tensor) -> Tensor:
+        return unit(super().map_rows(position, relation))
+
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
-        normal = unit(take(self.maps[position], relation))
+        normal = self.map_rows(position, relation)
         return vector - dot(normal, vector) * normal
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from dglkepa.nn.fields import Fields, random_signs, take
 from dglkepa.nn.transx import TAIL, TransX
-from dglkepa.ops import matmul
+from dglkepa.ops import maps, matmul
 
 
 class TransR(TransX):
@@ -18,6 +18,10 @@ class TransR(TransX):
         return diagonals if self.options.diagonal else diagonals.diag_embed()
 
     @property
+    def map_kind(self) -> int | None:
+        return maps.DIAGONAL if self.options.diagonal else None
+
+    @property
     def maps_are_scales(self) -> bool:
         return (
             self.options.diagonal and not self.options.unit_length and type(self).map is TransR.map
@@ -25,7 +29,7 @@ class TransR(TransX):
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         if self.options.diagonal:
-            return take(self.maps[position], relation) * vector
+            return self.map_rows(position, relation) * vector
         return _multiply_by_relation(self.maps[position], relation.flatten(), vector)
 
 

@@ -7,6 +7,7 @@ from dglkepa._dgl import dgl
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
+from dglkepa.ops.fusion import Packed
 from dglkepa.ops.launch import has_kernels
 from dglkepa.ops.norms import squared_norm
 
@@ -29,6 +30,28 @@ class TransX(Translational):
     def build_maps(self, start: Tensor) -> None:
         """Create `maps`. The two positions start equal."""
         self.maps = nn.ParameterList(start.clone() for _ in range(1 + self.position_aware))
+
+    @property
+    def map_kind(self) -> int | None:
+        """Which map of the fused training kernels this is, if any."""
+        return None
+
+    def map_rows(self, position: int, relation: Tensor) -> Tensor:
+        """The parameters of these relations' maps, as a map uses them."""
+        return take(self.maps[position], relation)
+
+    def packed(self, entities: Fields, relation: Tensor) -> Packed:
+        """These entities and relations, for the fused training kernels."""
+        assert self.map_kind is not None
+        second = entities.get("projection", entities.get("tail_offset"))
+        maps = [self.map_rows(at, relation) for at in range(len(getattr(self, "maps", ())))]
+        return Packed(
+            self.map_kind,
+            self.options.unit_length,
+            self.squared,
+            [entities["embedding"], second, entities.get("bias")],
+            [take(self.relation, relation), *maps],
+        )
 
     @property
     def maps_are_scales(self) -> bool:
@@ -64,8 +87,21 @@ class TransX(Translational):
             return self.edge_by_edge(anchor, relation, candidates, heads, choice)
 
         # For heads, query - candidate is minus the residual. Norms and the readout ignore the sign.
-        near, far, sign = (TAIL, HEAD, -1) if heads else (HEAD, TAIL, 1)
+        near, sign = (TAIL, -1) if heads else (HEAD, 1)
         queries = self.place(anchor, relation, near).add(take(self.relation, relation), alpha=sign)
+        return self.from_queries(queries, anchor, relation, candidates, heads, choice)
+
+    def from_queries(
+        self,
+        queries: Tensor,
+        anchor: Fields,
+        relation: Tensor,
+        candidates: Fields,
+        heads: bool,
+        choice: Tensor | None,
+    ) -> Tensor:
+        """`fast_distances`, given the anchors after their map and translation."""
+        far = HEAD if heads else TAIL
 
         def encode(entity: Fields, relation: Tensor) -> tuple[Tensor]:
             return (self.place(entity, relation, far),)

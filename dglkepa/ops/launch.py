@@ -14,6 +14,8 @@ from dglkepa.ops.simd import LANES
 
 parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always", error_model="numpy")
+# It cannot allocate, and counts no references, which threads would fight over.
+kernel_part = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
 
 
 class Pairs(NamedTuple):
@@ -69,9 +71,13 @@ def array(tensor: Tensor | None) -> Any:
     return None if tensor is None else tensor.detach().contiguous().numpy()
 
 
+def thread_count_for_sums() -> int:
+    """Each such thread has its own gradient buffers, so that no two write to one row."""
+    return min(kernel_threads(), 8)
+
+
 def thread_copies(like: Tensor) -> Tensor:
-    """Zeroed gradient buffers, one for each thread, so that threads never write to one row."""
-    return like.new_zeros((min(kernel_threads(), 8), *like.shape))
+    return like.new_zeros((thread_count_for_sums(), *like.shape))
 
 
 def merged(copies: Tensor) -> Tensor:

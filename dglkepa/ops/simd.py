@@ -152,6 +152,60 @@ sign = _unary(_sign)
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _rounded = _unary(lambda builder, a: _call(builder, "llvm.rint", a))
 _two_to_the = _unary(_power_of_two)
+swapped = _unary(
+    lambda builder, a: builder.shuffle_vector(a, a, _indices([i ^ 1 for i in range(a.type.count)]))
+)
+at_least = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">=", a, b), a.type))
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while (half := sums.type.count // 2) > 0:
+            low, high = (_indices(range(first, first + half)) for first in (0, half))
+            halves = (builder.shuffle_vector(sums, sums, which) for which in (low, high))
+            sums = builder.fadd(*halves)
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(a), generate
+
+
+@intrinsic
+def nonzero_lanes(_: Any, a: Any) -> Any:
+    """A bit for each lane that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        differs = builder.fcmp_unordered("!=", arguments[0], _filled(arguments[0].type, 0.0))
+        return builder.zext(builder.bitcast(differs, ir.IntType(a.lanes)), ir.IntType(64))
+
+    return types.int64(a), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return bits(bits), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _address(context, builder, signature, arguments, Vector(LANES))
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, to_nearest_cache, of_data = number(0), number(3), number(1)
+        pointer = builder.bitcast(pointer, cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, to_nearest_cache, of_data])
+
+    return types.none(array, index), generate
 
 
 @intrinsic

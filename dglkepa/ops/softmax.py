@@ -8,7 +8,9 @@ from numba import prange
 from torch import Tensor
 
 from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
-from dglkepa.ops.simd import WIDE, exp_wide, load_wide, maximum, splat_wide, store
+from dglkepa.ops.simd import WIDE, at_least, exp_wide, load_wide, maximum, splat_wide, store, total
+
+_GOLDEN = 0.618034
 
 
 def softmax_loss(
@@ -42,7 +44,8 @@ class _SoftmaxLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * slope for slope in ctx.saved_tensors), None, None
+        slopes = ctx.saved_tensors
+        return *(slopes if gradient == 1 else (gradient * slope for slope in slopes)), None, None
 
 
 @parallel_kernel
@@ -62,7 +65,9 @@ def _softmax(
     for thread in prange(parts):
         part = np.int64(thread)
         row = np.empty(-(-width // WIDE) * WIDE, np.float32)
-        lanes = np.empty(WIDE, np.float32)
+        lanes, phases = np.empty(WIDE, np.float32), np.empty(WIDE, np.float32)
+        for k in range(WIDE):
+            phases[k] = k / WIDE
         for b in range(part * count // parts, (part + 1) * count // parts):
             for k in range(width):
                 row[k] = -(false[b, k] + offsets[k])
@@ -81,25 +86,22 @@ def _softmax(
                 weights = exp_wide(load_wide(row, (k,)) - splat_wide(top))
                 sums += weights
                 store(row, (k,), weights)
-            store(lanes, (0,), sums)
-            mass = np.float32(0)
-            for k in range(WIDE):
-                mass += lanes[k]
+            mass = total(sums)
             rival = np.exp(-extra[b] - top)
             whole = mass + rival + np.exp(-true[b] - top)
             losses[b] = np.log(whole) + true[b] + top
             to_true[b], to_extra[b] = (mass + rival) / whole, -rival / whole
 
-            # Systematic sampling: small weights add up until they make one quantum.
-            quantum = np.float32(np.maximum(grain * mass, 1e-12))
-            gathered = quantum * np.float32((b + 1) * 0.618034 % 1)
+            # Systematic sampling: in each lane, small weights add up until they make one quantum.
+            quantum = splat_wide(np.maximum(grain * mass, 1e-12))
+            phase = load_wide(phases, (0,)) + splat_wide((b + 1) * _GOLDEN % 1)
+            gathered = quantum * (phase - at_least(phase, splat_wide(1)))
+            for k in range(0, len(row), WIDE):
+                weights = load_wide(row, (k,))
+                kept = weights * at_least(weights, quantum)
+                gathered += weights - kept
+                drawn = quantum * at_least(gathered, quantum)
+                gathered -= drawn
+                store(row, (k,), (kept + drawn) * splat_wide(-1 / whole))
             for k in range(width):
-                to_false[b, k] = 0
-            for k in range(width):
-                if row[k] >= quantum:
-                    to_false[b, k] = -row[k] / whole
-                else:
-                    gathered += row[k]
-                    if gathered >= quantum:
-                        gathered -= quantum
-                        to_false[b, k] = -quantum / whole
+                to_false[b, k] = row[k]

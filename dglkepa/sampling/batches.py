@@ -1,10 +1,45 @@
 """Which queries each step trains on. A step's batch depends only on the seed and its number."""
 
+from typing import NamedTuple
+
 import numpy as np
+import torch
+from torch import Tensor
 
 from dglkepa.data.facts import Triples
+from dglkepa.sampling.negatives import Negatives
 from dglkepa.sampling.queries import Queries
+from dglkepa.structure.arrays import renumbered
 from dglkepa.structure.relations import mean_tails_and_heads
+
+
+class Side(NamedTuple):
+    """Queries that are all for tails, or all for `heads`."""
+
+    queries: Queries
+    negatives: Negatives
+    heads: bool
+
+    def relations(self, num_relations: int) -> np.ndarray:
+        """Their rows in the model's table."""
+        return self.queries.relation - self.heads * num_relations
+
+
+class Batch(NamedTuple):
+    queries: Queries
+    sides: list[Side]
+    entities: list[Tensor]
+    """What to pull: each side's negatives, anchors and answers, or the distinct ids among them."""
+    rows: list[np.ndarray] | None
+    """If it is the distinct ids, each of those parts as places there."""
+
+    @classmethod
+    def of(cls, queries: Queries, sides: list[Side], num_entities: int, merge: bool) -> "Batch":
+        parts = [ids for side in sides for ids in (side.negatives.ids, *side.queries[::2])]
+        if not merge or not parts:
+            return cls(queries, sides, list(map(torch.from_numpy, parts)), None)
+        ids, rows = renumbered(parts, num_entities)
+        return cls(queries, sides, [torch.from_numpy(ids)], rows)
 
 
 def head_chances(triples: Triples, num_relations: int, bern: bool) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.sampling.queries import Queries
+from dglkepa.structure.arrays import renumbered
 
 LOCAL_SHARE = 0.8
 """Of the negatives that would be drawn evenly, those that a trainer draws from its partition."""
@@ -21,8 +22,8 @@ class Negatives(NamedTuple):
 
     @classmethod
     def for_each(cls, drawn: np.ndarray) -> "Negatives":
-        ids, choice = np.unique(drawn, return_inverse=True)
-        return cls(ids, choice.reshape(drawn.shape))
+        ids, (choice,) = renumbered([drawn], int(drawn.max(initial=0)) + 1)
+        return cls(ids, choice)
 
 
 class NegativeSampler(Protocol):

@@ -1,6 +1,6 @@
 """Set operations on id arrays, which the rest of this package is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,19 @@ def distinct(triples: Triples) -> tuple[Triples, Ids]:
     rows = np.empty((len(keys), 3), dtype=np.int64)
     rows[place] = triples
     return rows, place
+
+
+def renumbered(parts: Sequence[Ids], bound: int) -> tuple[Ids, list[Ids]]:
+    """The distinct ids of all `parts`, which are below `bound`, and each part as places there."""
+    every = np.concatenate([np.empty(0, np.int64), *parts], axis=None)
+    if bound > 64 * len(every):
+        ids = np.unique(every, return_counts=True)[0]  # which sorts, and is quicker than hashing
+        return ids, [np.searchsorted(ids, part) for part in parts]
+    present, places = np.zeros(bound, bool), np.empty(bound, np.int64)
+    present[every] = True
+    ids = np.flatnonzero(present)
+    places[ids] = np.arange(len(ids))
+    return ids, [places[part] for part in parts]
 
 
 def without_loops(triples: Triples) -> Triples:

@@ -12,22 +12,21 @@ from dglkepa.data.triples import among
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational
-from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.norms import squared_norm
-from dglkepa.sampling.batches import Batches, head_chances
+from dglkepa.sampling.batches import Batch, Batches, Side, head_chances
 from dglkepa.sampling.negatives import (
-    Negatives,
     NegativeSampler,
     SeenNegatives,
     SharedNegatives,
     UniformNegatives,
 )
-from dglkepa.sampling.queries import KnownAnswers, Queries
+from dglkepa.sampling.queries import KnownAnswers
 from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.structure.relations import symmetry
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.scoring import Scorer, is_fused, scorers
 from dglkepa.training.store import Store
 
 
@@ -41,24 +40,6 @@ class Share(NamedTuple):
     """Over all trainers, who must take the same number of steps."""
     local_entities: np.ndarray | None = None
     """The sorted ids whose rows are on its host, if not all are."""
-
-
-class Side(NamedTuple):
-    """Queries that are all for tails, or all for `heads`."""
-
-    queries: Queries
-    negatives: Negatives
-    heads: bool
-
-
-class Batch(NamedTuple):
-    queries: Queries
-    sides: list[Side]
-
-    def entities(self) -> list[Tensor]:
-        """For each side, the ids of its negatives, its anchors and its answers."""
-        columns = ((side.negatives.ids, *side.queries[::2]) for side in self.sides)
-        return [torch.from_numpy(ids) for three in columns for ids in three]
 
 
 class LinkObjective:
@@ -76,7 +57,7 @@ class LinkObjective:
         groups: np.ndarray | None = None,
         share: Share | None = None,
     ) -> None:
-        self.model, self.recipe = model, recipe
+        self.model, self.recipe, self.num_entities = model, recipe, len(facts.entities)
         if share is None and len(turned := symmetric_fill(facts, recipe)):
             facts = replace(facts, train=np.concatenate([facts.train, turned]))
         self.sampler = _sampler(facts, recipe, groups, share and share.local_entities)
@@ -100,7 +81,7 @@ class LinkObjective:
     def loss(self, step: int, store: Store) -> Tensor:
         self._refresh_neighbours(step)
         batch = self.batch(step)
-        return self.batch_loss(batch, store.pull(batch.entities(), batch.queries))
+        return self.batch_loss(batch, store.pull(batch.entities, batch.queries))
 
     def batch(self, step: int) -> Batch:
         """The step's queries with their negatives. With `reverse`, all are asked for tails."""
@@ -114,20 +95,16 @@ class LinkObjective:
             for heads, part in parts
             if len(part.anchor)
         ]
-        return Batch(queries, sides)
+        return Batch.of(queries, sides, self.num_entities, merge=is_fused(self.model))
 
     def batch_loss(self, batch: Batch, pulled: list[Fields]) -> Tensor:
-        """`pulled` holds the fields of `batch.entities()`."""
-        losses = [
-            self._side_loss(side, *pulled[3 * at : 3 * at + 3])
-            for at, side in enumerate(batch.sides)
-        ]
+        """`pulled` holds the fields of `batch.entities`."""
+        losses = list(map(self._side_loss, batch.sides, scorers(self.model, batch, pulled)))
         return torch.stack(losses).sum() if losses else 0 * self.model.relation.sum()
 
-    def _side_loss(self, side: Side, candidates: Fields, anchor: Fields, answer: Fields) -> Tensor:
-        model, recipe, (queries, negatives, heads) = self.model, self.recipe, side
-        relation = torch.from_numpy(queries.relation - heads * model.num_relations).to(model.device)
-        head, tail = (answer, anchor) if heads else (anchor, answer)
+    def _side_loss(self, side: Side, scorer: Scorer) -> Tensor:
+        model, recipe, (queries, negatives, _) = self.model, self.recipe, side
+        head, relation, tail = scorer.head, scorer.relation, scorer.tail
         each = np.arange(len(relation))[:, None]
         if self.known is None:
             known = np.hstack([each, each + 1]), queries.answer
@@ -135,21 +112,16 @@ class LinkObjective:
             known = self.known.spans(queries.anchor, queries.relation), self.known.answers
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
-            rows = None if choice is None else torch.from_numpy(choice).to(model.device)
-            # Under dropout, a query should meet its true and its false answers with one mask.
-            with own_random_state(model.device):
-                true = model(head, relation, tail)["distance"]
-            false = model.distances(anchor, relation, candidates, heads, rows)
+            true, itself, false = scorer.contrast(choice, recipe.self_negative)
             hide_known(false, negatives.ids, choice, *known)
-            itself = excess = None
-            if recipe.self_negative:
-                itself = model(anchor, relation, anchor)["distance"].clone()
+            if itself is not None:
                 hide_known(itself.unsqueeze(1), queries.anchor, each, *known)
+            excess = None
             if choice is None and negatives.log_excess is not None:
                 excess = torch.from_numpy(negatives.log_excess).to(model.device)
             loss = recipe_loss(recipe, true, false, itself, excess)
             if recipe.pull:
-                biases = head["bias"].sum() + tail["bias"].sum() if "bias" in head else 0
+                biases = head["bias"].sum() + tail["bias"].sum() if "bias" in model.entities else 0
                 loss = loss + recipe.pull * (true.sum() - biases)
             return loss, false.detach()
 
@@ -162,7 +134,7 @@ class LinkObjective:
         else:
             loss, _ = contrast(negatives.choice)
         if recipe.decay:
-            loss = loss + recipe.decay * model.squared_lengths(head, relation, tail)
+            loss = loss + recipe.decay * scorer.squared_lengths()
         if recipe.relation_decay:
             loss = loss + recipe.relation_decay * squared_norm(take(model.relation, relation)).sum()
         if recipe.tie:

@@ -109,7 +109,8 @@ class LocalStore:
         """For each table with a gradient: its name, row ids, and a gradient for each id."""
         for name, pulled in self._pulled.items():
             if parts := [(ids, rows.grad) for ids, rows in pulled if rows.grad is not None]:
-                ids, gradients = (torch.cat(column) for column in zip(*parts, strict=True))
+                columns = map(torch.cat, zip(*parts, strict=True))
+                ids, gradients = parts[0] if len(parts) == 1 else columns
                 yield name, ids, gradients
 
     def _stepped(self, name: str) -> tuple[Tensor, Tensor | None]:

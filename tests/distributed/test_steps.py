@@ -40,7 +40,7 @@ def test_workers_step_as_one_process_does_on_their_batches(layout, request, tmp_
         store, loss = LocalStore(model, recipe), 0
         for objective in (note["objective"] for note in notes):
             objective.model, batch = model, objective.batch(0)
-            loss = loss + objective.batch_loss(batch, store.pull(batch.entities()))
+            loss = loss + objective.batch_loss(batch, store.pull(batch.entities))
         store.backward(loss)
         store.update(1.0)
         torch.testing.assert_close(leader["after one step"], dict(model.state_dict()), msg=name)

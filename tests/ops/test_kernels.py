@@ -56,7 +56,7 @@ def test_the_sampled_softmax_gradient_is_sparse_and_right_on_average():
     row, true = torch.randn(200), torch.zeros(3000)
     false = row.repeat(3000, 1).requires_grad_()
     softmax_loss(true, false, true + torch.inf, torch.zeros(200), 10).backward()
-    assert false.grad.count_nonzero(1).max() <= 11
+    assert 9 < false.grad.count_nonzero(1).float().mean() < 11
     expected = -torch.cat([true[:1], -row]).softmax(0)[1:]
     torch.testing.assert_close(false.grad.mean(0), expected, rtol=0, atol=2e-4)
 

@@ -1,0 +1,115 @@
+"""The fused kernels of a TransX training step, behind autograd."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dglkepa.ops import packing, translation
+from dglkepa.ops.launch import array, merged, padded, thread_count_for_sums
+from dglkepa.ops.maps import BLOCKS, Form
+from dglkepa.ops.simd import LANES
+from dglkepa.ops.translation import SCRATCH_ROWS, Asked, Results
+
+
+class Measured(NamedTuple):
+    """The tensors of `translation.Results`."""
+
+    distances: Tensor
+    residuals: Tensor
+    lengths: Tensor
+    shared: Tensor
+
+
+class Packed:
+    """One step's entities and relations. Gradients reach the tensors that it was made from.
+
+    `entities` are the vectors, the second vectors and the biases, with None for one that the model
+    lacks. `relations` are the translations, then no map, one for both ends, or one for each.
+    """
+
+    def __init__(
+        self,
+        kind: int,
+        unit_length: bool,
+        squared: bool,
+        entities: Sequence[Tensor | None],
+        relations: Sequence[Tensor],
+    ) -> None:
+        vectors, seconds, _ = entities
+        assert vectors is not None
+        dim = vectors.shape[1]
+        width = dim + -dim % LANES
+        tail_map_at = width * (1 + (len(relations) == 3) * (1 + (kind == BLOCKS)))
+        numbers_at = width * (1 + (seconds is not None))
+        form = Form(kind, unit_length, squared, width, numbers_at, tail_map_at)
+        parts = [padded(part) for rows in relations for part in rows.split(dim, 1)]
+        self._rows = _Rows(form, torch.cat(parts, 1), len(vectors))
+        fields = [vectors.new_empty((len(vectors), 0)) if f is None else f for f in entities]
+        self._link = _Pack.apply(self._rows, self._rows.relations, *fields)
+
+    def measure(
+        self, asked: Asked, residuals: bool, shared: Callable[[Tensor], Tensor] | None
+    ) -> Measured:
+        """`shared` gives the distances from the mapped and translated anchors to `asked.shared`."""
+        return Measured(*_Measure.apply(self._link, self._rows, asked, residuals, shared))
+
+
+class _Rows:
+    """The packed rows, and each thread's sums of their gradients."""
+
+    def __init__(self, form: Form, relations: Tensor, count: int) -> None:
+        parts = thread_count_for_sums()
+        self.form, self.relations = form, relations
+        self.entities = torch.empty(count, form.numbers_at + LANES).numpy()
+        self.scratch = torch.empty(parts, SCRATCH_ROWS + 1, form.width).numpy()
+        self.to_entities = torch.empty(parts, *self.entities.shape).numpy()
+        self.touched = np.zeros((parts, count), np.bool_)
+        self.to_relations = torch.zeros(parts, *relations.shape)
+
+    def inputs(self, asked: Asked) -> tuple[Any, ...]:
+        return self.form, self.entities, array(self.relations), asked, self.scratch
+
+
+class _Pack(torch.autograd.Function):
+    """Its output only orders the backward pass, after that of every `_Measure`."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: _Rows, relations: Tensor, *fields: Tensor) -> Tensor:
+        ctx.rows, ctx.shapes = rows, [field.shape for field in fields]
+        packing.pack(rows.form, *map(array, fields), rows.entities)
+        return torch.zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+        rows, to_fields = ctx.rows, [torch.empty(shape) for shape in ctx.shapes]
+        sums = rows.to_entities, rows.touched
+        packing.unpack(rows.form, rows.entities, *sums, *map(array, to_fields))
+        return None, merged(rows.to_relations), *to_fields
+
+
+class _Measure(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        link: Tensor,
+        rows: _Rows,
+        asked: Asked,
+        residuals: bool,
+        shared: Callable[[Tensor], Tensor] | None,
+    ) -> tuple[Tensor, ...]:
+        (count, own), width = asked.candidates.shape, rows.form.width
+        shapes = (count, own), (count * residuals, own, width), (count, 2), (count, 0)
+        results, queries = Measured(*map(torch.empty, shapes)), torch.empty(count, width)
+        translation.forward(*rows.inputs(asked), queries.numpy(), Results(*map(array, results)))
+        ctx.state = rows, asked, queries.numpy()
+        return *results[:3], results.shared if shared is None else shared(queries)
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+        rows, asked, queries = ctx.state
+        sums = rows.to_entities, rows.touched, rows.to_relations.numpy()
+        translation.backward(*rows.inputs(asked), queries, Results(*map(array, slopes)), *sums)
+        return torch.zeros(()), None, None, None, None

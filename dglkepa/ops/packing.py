@@ -1,0 +1,121 @@
+"""A step's entities as the packed rows of `maps.py`, and their gradients back out of them."""
+
+import numpy as np
+from numba import prange
+
+from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.maps import (
+    BIAS,
+    COEFFICIENT,
+    PROJECTION,
+    SHRINKAGE,
+    SQUARE,
+    Form,
+    dot,
+    inverse_length,
+)
+from dglkepa.ops.simd import LANES, accumulate, load, splat, store
+
+
+@kernel_part
+def clear(row: np.ndarray) -> None:
+    for j in range(0, len(row), LANES):
+        store(row, (j,), splat(0))
+
+
+@kernel_part
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    count = min(len(source), len(target))
+    whole = count - count % LANES
+    for j in range(0, whole, LANES):
+        store(target, (j,), load(source, (j,)))
+    for j in range(whole, count):
+        target[np.uint64(j)] = source[np.uint64(j)]
+
+
+@parallel_kernel
+def pack(
+    form: Form, vectors: np.ndarray, seconds: np.ndarray, biases: np.ndarray, packed: np.ndarray
+) -> None:
+    """A field that the model lacks has no columns."""
+    for row in prange(len(vectors)):
+        _pack(form, vectors, seconds, biases, packed, np.int64(row))
+
+
+@kernel_part
+def _pack(
+    form: Form,
+    vectors: np.ndarray,
+    seconds: np.ndarray,
+    biases: np.ndarray,
+    packed: np.ndarray,
+    row: int,
+) -> None:
+    entity, width, numbers = packed[row], form.width, form.numbers_at
+    for end in width, numbers, numbers + LANES:
+        store(entity, (end - LANES,), splat(0))
+    _copy(vectors[row], entity)
+    _copy(seconds[row], entity[width:])
+    square = dot(entity, entity, 0, width)
+    factor = inverse_length(square) if form.unit_length else np.float32(1)
+    for j in range(0, width * form.unit_length, LANES):
+        store(entity, (j,), splat(factor) * load(entity, (j,)))
+    entity[numbers + SQUARE], entity[numbers + SHRINKAGE] = square, factor
+    if form.kind == PROJECTION:
+        entity[numbers + COEFFICIENT] = dot(entity, entity, width, width)
+    if biases.shape[1]:
+        entity[numbers + BIAS] = biases[row, 0]
+
+
+@parallel_kernel
+def unpack(
+    form: Form,
+    packed: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    to_vectors: np.ndarray,
+    to_seconds: np.ndarray,
+    to_biases: np.ndarray,
+) -> None:
+    """The gradients of what `pack` read, from the rows of `sums` that each thread has `touched`."""
+    for row in prange(len(packed)):
+        _unpack(form, packed, sums, touched, to_vectors, to_seconds, to_biases, np.int64(row))
+
+
+@kernel_part
+def _unpack(
+    form: Form,
+    packed: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    to_vectors: np.ndarray,
+    to_seconds: np.ndarray,
+    to_biases: np.ndarray,
+    row: int,
+) -> None:
+    entity, width, numbers = packed[row], form.width, form.numbers_at
+    first = 0
+    while first < len(sums) - 1 and not touched[first, row]:
+        first += 1
+    slope = sums[first, row]
+    if not touched[first, row]:
+        clear(slope)
+    for part in range(first + 1, len(sums)):
+        if touched[part, row]:
+            for j in range(0, len(slope), LANES):
+                accumulate(slope, (j,), load(sums, (part, row, j)))
+    if form.kind == PROJECTION:
+        through = splat(slope[numbers + COEFFICIENT])
+        for j in range(0, width, LANES):
+            accumulate(slope, (j,), through * load(entity, (width + j,)))
+            store(slope, (width + j,), through * load(entity, (j,)))
+    factor = entity[numbers + SHRINKAGE]
+    along = 2 * slope[numbers + SQUARE] / factor
+    if form.unit_length:
+        along -= factor * dot(slope, entity, 0, width)
+    for j in range(0, width, LANES):
+        store(slope, (j,), splat(factor) * load(slope, (j,)) + splat(along) * load(entity, (j,)))
+    _copy(slope, to_vectors[row])
+    _copy(slope[width:], to_seconds[row])
+    if to_biases.shape[1]:
+        to_biases[row, 0] = slope[numbers + BIAS]

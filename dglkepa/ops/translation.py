@@ -1,0 +1,219 @@
+"""The distances of a training step under a TransX model, and their gradients, pair by pair.
+
+A pair is mapped, measured and sent back through its map while it is in the cache, and one with no
+gradient is skipped. `fusion.py` puts these kernels behind autograd.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.maps import BIAS, SQUARE, Form, dot, place, unplace
+from dglkepa.ops.packing import clear
+from dglkepa.ops.simd import (
+    LANES,
+    accumulate,
+    load,
+    lowest_bit,
+    measure,
+    nonzero_lanes,
+    prefetch,
+    sign,
+    splat,
+    store,
+    total,
+)
+
+_MAPPED, _SLOPE, _TO_QUERY, SCRATCH_ROWS = range(4)
+
+
+class Asked(NamedTuple):
+    """Queries for tails, or for `heads`, as packed rows."""
+
+    anchors: np.ndarray
+    relations: np.ndarray
+    heads: bool
+    candidates: np.ndarray
+    """(B, C): each query's own, the true answer first."""
+    shared: np.ndarray
+    """Those of every query, whose distances are found elsewhere."""
+
+
+class Results(NamedTuple):
+    """What `forward` fills, or the gradients of that. An empty array is not wanted."""
+
+    distances: np.ndarray
+    """(B, C). With `residuals`, only the biases."""
+    residuals: np.ndarray
+    """(B, C, width), as `query - candidate`."""
+    lengths: np.ndarray
+    """(B, 2): the squared lengths of the true triple's ends, before and after their maps."""
+    shared: np.ndarray
+
+
+@parallel_kernel
+def forward(
+    form: Form,
+    entities: np.ndarray,
+    relations: np.ndarray,
+    asked: Asked,
+    scratch: np.ndarray,
+    queries: np.ndarray,
+    results: Results,
+) -> None:
+    count, parts = len(queries), len(scratch)
+    for thread in prange(parts):
+        part = np.int64(thread)
+        for b in range(part * count // parts, (part + 1) * count // parts):
+            _forward(form, entities, relations, asked, scratch[part], queries, results, b)
+
+
+@kernel_part
+def _fetch_ahead(rows: np.ndarray, asked: Asked, b: int, k: int) -> None:
+    if b + 1 < len(asked.anchors):
+        row = asked.candidates[b + 1, k]
+        for j in range(0, rows.shape[1], 16):
+            prefetch(rows, (row, j))
+
+
+@kernel_part
+def _forward(
+    form: Form,
+    entities: np.ndarray,
+    relations: np.ndarray,
+    asked: Asked,
+    scratch: np.ndarray,
+    queries: np.ndarray,
+    results: Results,
+    b: int,
+) -> None:
+    width, numbers, mapped, query = form.width, form.numbers_at, scratch[_MAPPED], queries[b]
+    anchor, relation = entities[asked.anchors[b]], relations[asked.relations[b]]
+    _, factor = place(form, anchor, relation, asked.heads, mapped)
+    direction = splat(-1 if asked.heads else 1)
+    for j in range(0, width, LANES):
+        store(query, (j,), splat(factor) * load(mapped, (j,)) + direction * load(relation, (j,)))
+    anchor_square = dot(mapped, mapped, 0, width) * factor * factor
+
+    for k in range(asked.candidates.shape[1]):
+        _fetch_ahead(entities, asked, b, k)
+        candidate = entities[asked.candidates[b, k]]
+        _, factor = place(form, candidate, relation, not asked.heads, mapped)
+        if k == 0:
+            results.lengths[b, 0] = anchor[numbers + SQUARE] + candidate[numbers + SQUARE]
+            results.lengths[b, 1] = anchor_square + dot(mapped, mapped, 0, width) * factor * factor
+        size = splat(0)
+        for j in range(0, width, LANES):
+            residual = load(query, (j,)) - splat(factor) * load(mapped, (j,))
+            if len(results.residuals):
+                store(results.residuals, (b, k, j), residual)
+            else:
+                size += measure(residual, form.squared)
+        results.distances[b, k] = total(size) + anchor[numbers + BIAS] + candidate[numbers + BIAS]
+
+
+@parallel_kernel
+def backward(
+    form: Form,
+    entities: np.ndarray,
+    relations: np.ndarray,
+    asked: Asked,
+    scratch: np.ndarray,
+    queries: np.ndarray,
+    slopes: Results,
+    to_entities: np.ndarray,
+    touched: np.ndarray,
+    to_relations: np.ndarray,
+) -> None:
+    """Each thread adds to its own sums. A row of `to_entities` is cleared when first `touched`."""
+    count, parts = len(queries), len(scratch)
+    for thread in prange(parts):
+        part = np.int64(thread)
+        own = scratch[part], to_entities[part], touched[part], to_relations[part]
+        for b in range(part * count // parts, (part + 1) * count // parts):
+            _backward(form, entities, relations, asked, queries[b], slopes, b, *own)
+
+
+@kernel_part
+def _touch(to_entities: np.ndarray, touched: np.ndarray, row: int) -> None:
+    if not touched[row]:
+        touched[row] = True
+        clear(to_entities[row])
+
+
+@kernel_part
+def _next_weighted(weights: np.ndarray, k: int) -> int:
+    """The first column from `k` on whose weight is not zero, or the number of columns."""
+    while k + LANES <= len(weights):
+        lanes = nonzero_lanes(load(weights, (k,)))
+        if lanes != 0:
+            return k + lowest_bit(lanes)
+        k += LANES
+    while k < len(weights) and weights[k] == 0:
+        k += 1
+    return k
+
+
+@kernel_part
+def _backward(
+    form: Form,
+    entities: np.ndarray,
+    relations: np.ndarray,
+    asked: Asked,
+    query: np.ndarray,
+    slopes: Results,
+    b: int,
+    scratch: np.ndarray,
+    to_entities: np.ndarray,
+    touched: np.ndarray,
+    to_relations: np.ndarray,
+) -> None:
+    width, numbers, own = form.width, form.numbers_at, asked.candidates.shape[1]
+    mapped, slope, to_query = scratch[_MAPPED], scratch[_SLOPE], scratch[_TO_QUERY]
+    relation, to_relation = relations[asked.relations[b]], to_relations[asked.relations[b]]
+    before, after = slopes.lengths[b, 0], 2 * slopes.lengths[b, 1]
+    clear(to_query)
+    weights, column = np.float32(0), 0
+    while column < own + len(asked.shared):
+        k = column
+        column += 1
+        if k < own:
+            _fetch_ahead(entities, asked, b, k)
+            row, weight = asked.candidates[b, k], slopes.distances[b, k]
+        else:
+            row, weight = asked.shared[k - own], slopes.shared[b, k - own]
+            column = own + _next_weighted(slopes.shared[b], column - own)
+        if weight == 0 and k > 0:
+            continue
+        _touch(to_entities, touched, row)
+        candidate, to_candidate = entities[row], to_entities[row]
+        placed = place(form, candidate, relation, not asked.heads, mapped)
+        shrinking = splat(after if k == 0 else 0)
+        for j in range(0, width, LANES):
+            end = splat(placed[1]) * load(mapped, (j,))
+            residual = load(query, (j,)) - end
+            if len(slopes.residuals):
+                to_residual = load(slopes.residuals, (b, k, j))
+            else:
+                to_residual = splat(weight) * (
+                    residual + residual if form.squared else sign(residual)
+                )
+            accumulate(to_query, (j,), to_residual)
+            store(slope, (j,), shrinking * end - to_residual)
+        targets = slope, to_candidate, to_relation
+        unplace(form, candidate, relation, not asked.heads, mapped, placed, *targets)
+        to_candidate[numbers + BIAS] += weight
+        to_candidate[numbers + SQUARE] += before if k == 0 else 0
+        weights += weight
+
+    _touch(to_entities, touched, asked.anchors[b])
+    anchor, to_anchor = entities[asked.anchors[b]], to_entities[asked.anchors[b]]
+    placed = place(form, anchor, relation, asked.heads, mapped)
+    for j in range(0, width, LANES):
+        accumulate(to_relation, (j,), splat(-1 if asked.heads else 1) * load(to_query, (j,)))
+        accumulate(to_query, (j,), splat(after * placed[1]) * load(mapped, (j,)))
+    unplace(form, anchor, relation, asked.heads, mapped, placed, to_query, to_anchor, to_relation)
+    to_anchor[numbers + BIAS] += weights
+    to_anchor[numbers + SQUARE] += before

@@ -1,0 +1,63 @@
+"""The fused training kernels against autograd through the edge function."""
+
+import pytest
+import torch
+
+from dglkepa.nn import TransE
+from dglkepa.training import objective
+from dglkepa.training.building import start_model
+from dglkepa.training.recipe import Recipe
+from dglkepa.training.scoring import is_fused
+from dglkepa.training.store import LocalStore
+from tests.graphs import random_facts
+
+pytestmark = pytest.mark.usefixtures("two_threads")
+
+MODELS = [f"trans{letter}{form}" for letter in "ehrd" for form in ("", "-pa")]
+OWN = {"sampling": "uniform", "negatives": 3}
+CASES = {
+    "shared": {"norm": "l2", "reverse": True, "bias": True, "self_negative": True, "pull": 0.1},
+    "both sides": {"dim": 32, "negatives": 20, "frequent_share": 0.5, "self_negative": True},
+    "unit length": {"unit_length": True, "norm": "l2", "dim": 21},
+    "margin": OWN | {"loss": "margin", "unit_length": True, "margin": 0.1, "dim": 19},
+    "limit": OWN | {"loss": "limit", "false_limit": 9, "bias": True, "self_negative": True},
+    "readout, shared": {"readout": True, "bias": True, "self_negative": True, "norm": "l2"},
+    "readout, own": OWN | {"readout": True, "loss": "margin", "unit_length": True, "dim": 7},
+}
+COMMON = {"dim": 6, "diagonal": True, "readout": False, "draws": None, "decay": 0.1, "tie": 0.1}
+
+
+def loss_and_gradients(model, facts, recipe):
+    store = LocalStore(model, recipe)
+    model.zero_grad()
+    loss = objective.LinkObjective(model, facts, recipe).loss(0, store)
+    (0.5 * loss).backward()
+    found = {name: weight.grad for name, weight in store.shared.items()}
+    for name, ids, rows in store._row_gradients():
+        found[name] = torch.zeros_like(store.tables[name]).index_add_(0, ids, rows)
+    return loss.detach(), found
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_fused_step_has_the_edge_functions_loss_and_gradients(name, case, monkeypatch):
+    facts, recipe = random_facts(0), Recipe(model=name, **COMMON | CASES[case])
+    model = start_model(facts, recipe)
+    torch.manual_seed(0)
+    for weight in model.parameters():
+        weight.data.add_(torch.randn_like(weight), alpha=0.2)
+    assert is_fused(model)
+    fused = loss_and_gradients(model, facts, recipe)
+    monkeypatch.setattr(objective, "is_fused", lambda model: False)
+    torch.testing.assert_close(
+        fused, loss_and_gradients(model, facts, recipe), rtol=1e-3, atol=1e-3
+    )
+
+
+def test_a_users_subclass_is_not_fused():
+    class Halved(TransE):
+        def rescaled(self, vectors):
+            return vectors / 2
+
+    assert is_fused(TransE(3, 1))
+    assert not is_fused(Halved(3, 1))
