@@ -13,12 +13,14 @@ _HOMES = {
     "Run": "dglkepa.api.run",
     "align": "dglkepa.api.align",
     "analyze_structures": "dglkepa.structure",
+    "compare": "dglkepa.experiments.comparing",
     "dgl": "dglkepa._dgl",
     "evaluate": "dglkepa.api.evaluate",
     "fit": "dglkepa.api.fit",
     "join": "dglkepa.api.cluster",
     "load": "dglkepa.data.dataset",
     "partition": "dglkepa.api.cluster",
+    "tune": "dglkepa.experiments.tuning",
 }
 _PACKAGES = ("data", "nn", "sampling", "structure")
 

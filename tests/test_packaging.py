@@ -12,8 +12,8 @@ from tests.graphs import VILLAGE
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    *("cli", "report", "api", "distributed", "tasks", "training", "evaluation", "storage"),
-    *("sampling", "nn", "structure", "ops", "data"),
+    *("cli", "experiments", "report", "api", "distributed", "tasks", "training", "evaluation"),
+    *("storage", "sampling", "nn", "structure", "ops", "data"),
 ]
 
 

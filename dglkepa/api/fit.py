@@ -13,7 +13,7 @@ from dglkepa.api.cluster import FilePath, hand_over, lead, read_data, supervisor
 from dglkepa.api.run import Run
 from dglkepa.api.saving import KIND, RunState, write_state
 from dglkepa.api.starting import Request, fresh_start, resumed_start, start_from
-from dglkepa.api.training import refitted, train_here
+from dglkepa.api.training import refitted, train_here, with_circles
 from dglkepa.data.features import read_features
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
 from dglkepa.errors import InputError
@@ -24,7 +24,7 @@ from dglkepa.ops.devices import usable_device
 from dglkepa.storage.folder import MANIFEST, check_target
 from dglkepa.training.loop import Trainer
 from dglkepa.training.progress import Status
-from dglkepa.training.recipe import Recipe
+from dglkepa.training.recipe import Recipe, recipe_in
 from dglkepa.training.stages import Start
 
 
@@ -51,8 +51,8 @@ def fit(
     """Train on whatever `load` reads, and keep the weights that validate best.
 
     `model` is a name, or your own subclass of `EdgeModel`. `recipe` is "fast" (the default),
-    "best", "paper" or a `Recipe`, and `settings` such as `dim`, `epochs`, `seed` and `encoder`
-    replace its fields. `features` are node features, for an encoder to read.
+    "best", "paper", a `Recipe` or a .json file from `tune`. `settings` such as `dim`, `epochs`,
+    `seed` and `encoder` replace its fields. `features` are node features, for an encoder to read.
 
     With `out`, every check is saved there, and `resume` goes on from the last. `init_from` starts
     from another run's vectors, matched by name. `refit` ends with a last fit on all facts, held-out
@@ -69,10 +69,12 @@ def fit(
     folder = None if out is None else Path(out).expanduser()
     if resume and (folder is None or overwrite):
         raise InputError("--resume needs the run's folder as --out, and rules out --overwrite.")
-    placed, deadline = str(usable_device(device)), math.inf
+    placed, deadline, interrupted = str(usable_device(device)), math.inf, False
 
     def should_stop(status: Status) -> bool:
-        return bool(on_step and on_step(status)) or time.monotonic() > deadline
+        nonlocal interrupted
+        interrupted = bool(on_step and on_step(status))
+        return interrupted or time.monotonic() > deadline
 
     def watch(trainer: Trainer) -> bool:
         return should_stop(trainer.status())
@@ -105,11 +107,14 @@ def fit(
                 else:
                     del start, request  # the first worker has its own copy
                     state = lead(supervisor, should_stop)
+        saved = state
         if refit and state.checkpoint.progress.ending and state.final_model is None:
             deadline = min(deadline, time.monotonic() + (max_seconds or math.inf))
             state = refitted(state, placed, watch)
-            if folder is not None:
-                write_state(folder, state)
+        if not interrupted:
+            state = with_circles(state, placed)
+        if folder is not None and state is not saved:
+            write_state(folder, state)
     return Run(state, folder and folder.resolve())
 
 
@@ -127,7 +132,7 @@ def _request(
         rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))
         asked |= {"encoder": asked.get("encoder") or "rgcn", "feature_width": rows.shape[1]}
     asked = {name: value for name, value in asked.items() if value is not None}
-    return Request(facts, recipe, asked, kind, rows)
+    return Request(facts, recipe_in(recipe) or recipe, asked, kind, rows)
 
 
 def _opened(run: Run | FilePath, request: Request) -> Run:

@@ -20,6 +20,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
+from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.evaluation.link_prediction import evaluate
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
@@ -91,7 +92,8 @@ class Run:
 
     def evaluate(self, split: str = "test", device: str | None = None) -> Evaluation:
         """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`."""
-        return evaluate(self.measured_model.computing_on(usable_device(device)), self.facts, split)
+        model = self.measured_model.computing_on(usable_device(device))
+        return evaluate(model, self.facts, split, self.state.circles)
 
     def predict(
         self,
@@ -101,9 +103,11 @@ class Run:
         k: int = 10,
         include_known: bool = False,
         explain: bool = False,
+        circles: bool = True,
     ) -> Predictions:
         """Given two parts of a triple, the `k` best for the third. Known facts are left out unless
-        asked for. With `explain`, each answer carries its supporting evidence."""
+        asked for. With `explain`, each answer carries its supporting evidence. Without `circles`,
+        heads and tails are ordered by the distance alone."""
         check_count(k)
         if [head, relation, tail].count(None) != 1:
             raise InputError("Give two of head, relation and tail. The third is predicted.")
@@ -113,7 +117,7 @@ class Run:
             return self._explained(self.checker.extremes(links, k), explain)
         anchor, directed = query_ids(self.facts, head, relation, tail)
         ((_, answers),) = self.answerer.best(
-            np.array([anchor]), np.array([directed]), k, include_known
+            np.array([anchor]), np.array([directed]), k, include_known, self._circles(circles)
         )
         return self._explained(Predictions(answers, self.facts.display_names), explain)
 
@@ -124,10 +128,13 @@ class Run:
         include_known: bool = False,
         explain: bool = False,
         options: ReadOptions | None = None,
+        circles: bool = True,
     ) -> Predictions:
         """Answer a file, data frame or list of triples whose head or tail is empty or "?"."""
         check_count(k)
-        found = self.answerer.answer_file(queries, options, k, include_known)
+        found = self.answerer.answer_file(
+            queries, options, k, include_known, self._circles(circles)
+        )
         return self._explained(found, explain)
 
     def neighbours(self, entity: Name, k: int = 10) -> Neighbours:
@@ -224,6 +231,18 @@ class Run:
     @cached_property
     def _measured_clues(self) -> Clues:
         return Clues(self.measured_model, self.facts, self.facts.train)
+
+    def _circles(self, wanted: bool) -> CircleEvidence | None:
+        return self._circle_evidence if wanted else None
+
+    @cached_property
+    def _circle_evidence(self) -> CircleEvidence | None:
+        """From the triples that the answering model was trained on."""
+        circles, facts = self.state.circles, self.facts
+        if circles is None or not circles.weights.any():
+            return None
+        triples = facts.train if self.state.final_model is None else facts.known()
+        return CircleEvidence.within(triples, facts, circles)
 
     def _calibrated(self, valid: Any = None, options: ReadOptions | None = None) -> Checker:
         examples = read_examples(self.facts, "valid", valid, options)

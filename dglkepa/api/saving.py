@@ -10,6 +10,7 @@ import numpy as np
 from dglkepa import __version__
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
+from dglkepa.evaluation.circles import Circles
 from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import CUSTOM, model_name
@@ -32,6 +33,7 @@ class RunState:
     checkpoint: Checkpoint
     final_model: EdgeModel | None = None
     """The last fit, on all facts."""
+    circles: Circles | None = None
 
 
 def write_state(folder: Path, state: RunState) -> None:
@@ -48,6 +50,8 @@ def write_state(folder: Path, state: RunState) -> None:
         role: write_tensors(folder, "weights", each) for role, each in weights.items() if each
     }
     files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
+    if state.circles is not None:
+        files["circles"] = write_tensors(folder, "circles", state.circles.to_tensors())
     details: dict[str, Any] = {
         "dglkepa_version": __version__,
         "recipe": state.recipe.model_dump(),
@@ -99,6 +103,7 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
                 *map(tensors, ("checkpoint_weights", "checkpoint_best", "checkpoint_state")),
             ),
             model_with(final, facts, recipe, kind) if final else None,
+            Circles.from_tensors(circles) if (circles := tensors("circles")) else None,
         )
         if is_custom and not np.allclose(
             _sample_distances(state), manifest["sample_distances"], rtol=1e-3, atol=1e-3

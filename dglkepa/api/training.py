@@ -1,12 +1,16 @@
 """Driving a trainer to its end or to a stop, and the run that this leaves."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from dglkepa.api.saving import RunState, write_state
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.errors import InputError
+from dglkepa.evaluation.circle_weights import fit_circles
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import model_with, start_model
@@ -63,6 +67,17 @@ def train_here(start: Start, device: str, folder: Path | None, should_stop: Shou
     _place(model, recipe, device)
     trainer = Trainer(model, plan_stages(model, facts, recipe), checkpoint)
     return train(trainer, facts, recipe, folder, should_stop)
+
+
+def with_circles(state: RunState, device: str) -> RunState:
+    """The run with circle evidence, if its recipe wants that and validation can weigh it."""
+    facts, recipe = state.facts, state.recipe
+    is_sound = state.checkpoint.progress.ending != "diverged"
+    if state.circles or not (recipe.circles and len(facts.valid) and is_sound):
+        return state
+    sample = math.ceil(2 * recipe.circles * recipe.validation_triples)
+    model = state.model.computing_on(torch.device(device))
+    return replace(state, circles=fit_circles(model, facts, recipe.circles, sample))
 
 
 def refitted(state: RunState, device: str, should_stop: ShouldStop) -> RunState:

@@ -8,6 +8,7 @@ import typer
 from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
 from dglkepa.cli.checking import classify, doubtful, missing, score
+from dglkepa.cli.compare import compare
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
 from dglkepa.cli.info import info
@@ -16,6 +17,7 @@ from dglkepa.cli.partition import partition
 from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
 from dglkepa.cli.train import train
+from dglkepa.cli.tune import tune
 from dglkepa.errors import InputError, JobError
 
 app = typer.Typer(
@@ -37,6 +39,8 @@ app.command()(score)
 app.command()(doubtful)
 app.command()(missing)
 app.command()(export)
+app.command()(compare)
+app.command()(tune)
 app.command()(align)
 app.command()(analyze)
 app.command()(report)

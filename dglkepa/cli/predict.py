@@ -32,6 +32,9 @@ def predict(
         bool, typer.Option("--include-known", help="Keep facts that the graph already holds.")
     ] = False,
     explain: ExplainOption = False,
+    circles: Annotated[
+        bool, typer.Option(help="Weigh in the circles that an answer would close.")
+    ] = True,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
     columns: ColumnsOption = None,
@@ -41,16 +44,16 @@ def predict(
 ) -> None:
     """Given two of head, relation and tail, the best new answers for the third.
 
-    A lower distance is more plausible.
+    The lower the distance minus `circles`, the more plausible.
     """
     if queries is not None and (head, relation, tail) != (None, None, None):
         raise InputError("--queries rules out --head, --relation and --tail.")
 
     def find(run: "Run") -> "Predictions":
         if queries is None:
-            return run.predict(head, relation, tail, top, include_known, explain)
+            return run.predict(head, relation, tail, top, include_known, explain, circles)
         options = read_options(columns, encoding)
-        return run.predict_many(queries, top, include_known, explain, options)
+        return run.predict_many(queries, top, include_known, explain, options, circles)
 
     list_triples(folder, find, out, overwrite, threads, as_json)
 

@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from dglkepa.errors import InputError
-
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `train` wrote.")]
 ThreadsOption = Annotated[
     int | None,
@@ -15,6 +13,24 @@ ThreadsOption = Annotated[
 ]
 DeviceOption = Annotated[
     str | None, typer.Option(metavar="D", help="cpu (the default), cuda or cuda:N.")
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp; "
+        "distmult, complex, hole, kg2e, conve or rotate.",
+    ),
+]
+RecipeOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="fast (the default), best, paper, or a file from `tune`."),
+]
+EpochsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Train this many, with no early stop.")
+]
+SeedOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -24,13 +40,10 @@ SetOption = Annotated[
 ]
 
 
-def parse_settings(assignments: list[str] | None, check: Callable[..., object]) -> dict[str, str]:
+def parse_settings(texts: list[str] | None, check: Callable[..., object]) -> dict[str, str]:
     """The values of `--set`. `check` is the class of settings, which converts them later."""
-    settings = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, such as rate=0.05. It got {assignment!r}.")
-        settings[name.strip().replace("-", "_")] = value.strip()
+    from dglkepa.settings import assignments
+
+    settings = assignments(texts or ())
     check(**settings)
     return settings

@@ -16,16 +16,20 @@ from dglkepa.cli.reading import (
     SplitOption,
     read_options,
 )
-from dglkepa.cli.running import DeviceOption, SetOption, ThreadsOption, parse_settings
+from dglkepa.cli.running import (
+    DeviceOption,
+    EpochsOption,
+    ModelOption,
+    RecipeOption,
+    SeedOption,
+    SetOption,
+    ThreadsOption,
+    parse_settings,
+)
 from dglkepa.errors import InputError
 
 if TYPE_CHECKING:
     from dglkepa.data.facts import Facts
-
-_MODELS = (
-    "transe, transh, transr or transd, each also with -pa; transedge-cc or transedge-cp; "
-    "distmult, complex, hole, kg2e, conve or rotate."
-)
 
 
 def _describe(facts: "Facts") -> None:
@@ -40,14 +44,10 @@ def _describe(facts: "Facts") -> None:
 def train(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the run in.")],
-    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODELS)] = None,
-    recipe: Annotated[
-        str | None, typer.Option(metavar="NAME", help="fast (the default), best or paper.")
-    ] = None,
+    model: ModelOption = None,
+    recipe: RecipeOption = None,
     dim: Annotated[int | None, typer.Option(metavar="N", help="The vectors' dimension.")] = None,
-    epochs: Annotated[
-        int | None, typer.Option(metavar="N", help="Train this many, with no early stop.")
-    ] = None,
+    epochs: EpochsOption = None,
     readout: Annotated[
         bool | None, typer.Option(help="The attention readout. A -pa model has it if named.")
     ] = None,
@@ -62,9 +62,7 @@ def train(
     max_seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Stop training after this long.")
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
-    ] = None,
+    seed: SeedOption = None,
     threads: ThreadsOption = None,
     device: DeviceOption = None,
     workers: Annotated[
@@ -102,7 +100,7 @@ def train(
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display
     from dglkepa.ops import threads as using_threads
-    from dglkepa.training.recipe import Recipe
+    from dglkepa.training.recipe import Recipe, recipe_in
 
     running: dict[str, Any] = {"threads": threads, "device": device}
     running |= {"workers": workers, "timeout": timeout}
@@ -115,6 +113,8 @@ def train(
 
     # With hosts, the data is read after they have met, which must not wait for it.
     facts = None
+    if seed is None and (written := recipe_in(recipe)):
+        seed = written.seed  # so that the triples that `tune` never saw are the test set
     if hosts is None:
         facts = cluster.read_data(data, read_options(columns, encoding, names, split, seed or 0))
         _describe(facts)
@@ -154,7 +154,7 @@ def train(
         evaluation = run.evaluate(device=device) if len(run.facts.test) else None
 
     if as_json:
-        untested = {"ranked": 0, "filtered": None, "raw": None}
+        untested = {"ranked": 0, "filtered": None, "raw": None, "with_circles": None}
         print(
             json.dumps(run.summary() | (evaluation.to_dict() if evaluation else untested), indent=2)
         )

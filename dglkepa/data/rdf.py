@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dglkepa.data.delimited import read_text
 from dglkepa.data.grid import Grid
-from dglkepa.errors import InputError
+from dglkepa.errors import InputError, extra
 
 RDF_FORMATS = {
     ".nt": "N_TRIPLES",
@@ -22,12 +22,8 @@ RDF_FORMATS = {
 
 def read_rdf(path: Path, suffix: str, encoding: str) -> Grid:
     """The statements that link two resources. The rest are counted in a note."""
-    try:
+    with extra("rdf", f"Reading {path} takes"):
         import pyoxigraph as rdf
-    except ImportError:
-        raise InputError(
-            f"Reading {path} takes the `rdf` extra. In the clone: pip install '.[rdf]'"
-        ) from None
     blanks: dict[str, str] = {}
 
     def name(node: Any) -> str:

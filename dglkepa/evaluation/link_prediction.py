@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dglkepa.data.facts import Facts
+from dglkepa.data.facts import Facts, Triples
 from dglkepa.errors import InputError
+from dglkepa.evaluation.circles import CircleEvidence, Circles
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn.base import EdgeModel
@@ -17,14 +18,21 @@ def known_answers(facts: Facts, split: str) -> KnownAnswers:
     return KnownAnswers(triples, len(facts.entities), len(facts.relations))
 
 
-def evaluate(model: EdgeModel, facts: Facts, split: str = "test") -> Evaluation:
+def validation_sample(facts: Facts, count: int) -> Triples:
+    return np.random.default_rng(0).permutation(facts.valid)[:count]
+
+
+def evaluate(
+    model: EdgeModel, facts: Facts, split: str = "test", circles: Circles | None = None
+) -> Evaluation:
     """Rank every triple of `split`, as head and as tail, among all entities of that node type."""
     if split not in ("valid", "test"):
         raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
     triples = getattr(facts, split)
     if not len(triples):
         raise InputError(f"The run's data has no {split} triples to rank.")
-    ranks = rank(model, facts, triples, known_answers(facts, split))
+    evidence = circles and CircleEvidence.within(facts.train, facts, circles)
+    ranks = rank(model, facts, triples, known_answers(facts, split), evidence)
     degrees = np.bincount(facts.train[:, ::2].ravel(), minlength=len(facts.entities))
     unseen = int((degrees[triples[:, ::2]] == 0).any(axis=1).sum())
     relations = {

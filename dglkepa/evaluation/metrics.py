@@ -1,7 +1,7 @@
 """Ranks summed up."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,16 @@ def metrics(ranks: np.ndarray) -> Metrics:
 
 
 def _summary(ranks: np.ndarray) -> dict[str, Any]:
-    return {"ranked": ranks.shape[-1], "filtered": metrics(ranks[1]), "raw": metrics(ranks[0])}
+    def both(raw: np.ndarray, filtered: np.ndarray) -> dict[str, Metrics]:
+        return {"filtered": metrics(filtered), "raw": metrics(raw)}
+
+    with_circles = both(*ranks[2:]) if len(ranks) > 2 else None
+    return {"ranked": ranks.shape[-1], **both(*ranks[:2]), "with_circles": with_circles}
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """Link prediction metrics. Each group has its own `ranked`, `filtered` and `raw`."""
+    """Link prediction metrics. Each group has `ranked`, `filtered`, `raw` and `with_circles`."""
 
     split: str
     ranked: int
@@ -31,9 +35,13 @@ class Evaluation:
     """How many of the ranked triples have an entity that training never saw."""
     filtered: Metrics
     raw: Metrics
+    with_circles: dict[str, Metrics] | None
+    """`filtered` and `raw` with circle evidence. Those above are the embedding's alone."""
     by_side: dict[str, dict[str, Any]]
     by_relation: dict[str, dict[str, Any]]
     by_structure: dict[str, dict[str, Any]]
+    each: np.ndarray = field(compare=False)
+    """Each triple's filtered reciprocal rank, as the mean of its two sides."""
 
     @classmethod
     def of(
@@ -56,11 +64,12 @@ class Evaluation:
             by_side={"head": _summary(ranks[:, 1]), "tail": _summary(ranks[:, 0])},
             by_relation=groups(relations),
             by_structure=groups(structures),
+            each=(1 / ranks[1]).mean(0),
             **_summary(ranks),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "each"}
 
     def __getitem__(self, key: str) -> Any:
         return vars(self)[key]
@@ -73,6 +82,9 @@ class Evaluation:
             *([f"  {name}", *_filtered_row(group)] for name, group in groups.items()),
             ["raw", self.ranked, *self.raw.values()],
         ]
+        if self.with_circles:
+            combined = self.with_circles["filtered"].values()
+            rows.append(["filtered, with circles", self.ranked, *combined])
         columns = ["triples", "MRR", "MR", "Hits@1", "Hits@3", "Hits@10"]
         parts = [table([self.split, *columns], rows)]
         if self.unseen:

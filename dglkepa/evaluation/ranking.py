@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.ranks import count_ranks
 from dglkepa.sampling.queries import KnownAnswers, Queries
@@ -62,8 +63,17 @@ def _distances(
     return distances
 
 
-def rank(model: EdgeModel, facts: Facts, triples: Triples, known: KnownAnswers) -> np.ndarray:
-    """Ranks indexed by [raw, filtered], [tail, head] and triple. A distinct query is run once."""
+def rank(
+    model: EdgeModel,
+    facts: Facts,
+    triples: Triples,
+    known: KnownAnswers,
+    evidence: CircleEvidence | None = None,
+) -> np.ndarray:
+    """Ranks indexed by [raw, filtered], [tail, head] and triple. A distinct query is run once.
+
+    With `evidence`, the first index goes on with the raw and the filtered ranks that it gives.
+    """
     queries = Queries.both_ways(triples, model.num_relations)
     keys = known.key(queries.anchor, queries.relation)
     order = np.argsort(keys, kind="stable")
@@ -72,15 +82,12 @@ def rank(model: EdgeModel, facts: Facts, triples: Triples, known: KnownAnswers) 
     distinct, bounds = queries.pick(firsts), np.append(firsts, len(order))
     spans = known.spans(queries.anchor, queries.relation)
 
-    ranks = np.empty((2, len(order)))
+    ranks = np.empty((2 if evidence is None else 4, len(order)))
     for block, candidates, distances in distance_blocks(model, facts, *distinct[:2]):
         served = slice(bounds[block.start], bounds[block.stop])
-        ranks[:, order[served]] = count_ranks(
-            distances,
-            rows[served] - block.start,
-            queries.answer[served],
-            spans[served],
-            known.answers,
-            candidates.start,
-        )
-    return ranks.reshape(2, 2, len(triples))
+        answers = rows[served] - block.start, queries.answer[served], spans[served], known.answers
+        ranks[:2, order[served]] = count_ranks(distances, *answers, candidates.start)
+        if evidence is not None:
+            evidence.subtract(distances, *distinct.pick(block)[:2], candidates)
+            ranks[2:, order[served]] = count_ranks(distances, *answers, candidates.start)
+    return ranks.reshape(-1, 2, len(triples))

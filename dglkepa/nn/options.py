@@ -23,6 +23,8 @@ class ModelOptions(Settings):
     """About how long the random entity and relation vectors start."""
     diagonal: bool = False
     """TransR: diagonal matrices."""
+    blocks: bool = False
+    """TransR: matrices of 2-by-2 blocks, whatever `diagonal` says."""
     layers: int = Field(1, ge=1, le=8)
     """TransEdge: layers of each MLP."""
     own_context: bool = True

@@ -19,7 +19,7 @@ class TransH(TransX):
     def map_kind(self) -> int | None:
         return maps.HYPERPLANE
 
-    def map_rows(self, position: int, relation: Tensor) -> Tensor:
+    def map_rows(self, position: int, relation: Tensor | None) -> Tensor:
         return unit(super().map_rows(position, relation))
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:

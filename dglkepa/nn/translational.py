@@ -13,6 +13,7 @@ from dglkepa.nn.fields import EntityField, Fields, select, take
 from dglkepa.nn.readout import AttentionReadout
 from dglkepa.ops import Pairs
 from dglkepa.ops.norms import norm, squared_norm
+from dglkepa.ops.products import Biases
 
 
 def unit(vectors: Tensor) -> Tensor:
@@ -63,6 +64,9 @@ class Translational(EdgeModel):
         if self.options.bias:
             distance = distance + (edges.src["bias"] + edges.dst["bias"]).squeeze(-1)
         return {"residual": residual, "edge_embedding": edge_embedding, "distance": distance}
+
+    def biases(self, anchor: Fields, candidates: Fields) -> Biases:
+        return (anchor["bias"][:, 0], candidates["bias"][:, 0]) if self.options.bias else (0, 0)
 
     def with_biases(
         self, distances: Tensor, anchor: Fields, candidates: Fields, choice: Tensor | None

@@ -3,34 +3,45 @@
 import torch
 from torch import Tensor
 
+from dglkepa.errors import InputError
 from dglkepa.nn.fields import Fields, random_signs, take
 from dglkepa.nn.transx import TAIL, TransX
 from dglkepa.ops import maps, matmul
+from dglkepa.ops.products import scaled
 
 
 class TransR(TransX):
-    """The map is `M e`, with each relation's full or `diagonal` matrix, at first the identity."""
+    """The map is `M e`, with a matrix for each relation, at first the identity.
+
+    It is full, `diagonal`, or of 2-by-2 `blocks`. The last two are stored as a row of `Scale`.
+    """
 
     def build(self) -> None:
+        if self.options.blocks and self.dim % 2:
+            raise InputError(f"2-by-2 blocks need an even dimension, not {self.dim}.")
         self.build_maps(self._with_diagonals(torch.ones_like(self.relation)))
 
     def _with_diagonals(self, diagonals: Tensor) -> Tensor:
+        if self.options.blocks:
+            return torch.cat([diagonals, torch.zeros_like(diagonals)], -1)
         return diagonals if self.options.diagonal else diagonals.diag_embed()
 
     @property
     def map_kind(self) -> int | None:
+        if self.options.blocks:
+            return maps.BLOCKS
         return maps.DIAGONAL if self.options.diagonal else None
 
     @property
     def maps_are_scales(self) -> bool:
-        return (
-            self.options.diagonal and not self.options.unit_length and type(self).map is TransR.map
-        )
+        options = self.options
+        has_kernel = options.norm == "l2" if options.blocks else options.diagonal
+        return has_kernel and not options.unit_length and type(self).map is TransR.map
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
-        if self.options.diagonal:
-            return self.map_rows(position, relation) * vector
-        return _multiply_by_relation(self.maps[position], relation.flatten(), vector)
+        if self.map_kind is None:
+            return _multiply_by_relation(self.maps[position], relation.flatten(), vector)
+        return scaled(self.map_rows(position, relation), vector)
 
 
 class TransRPA(TransR):

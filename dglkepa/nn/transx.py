@@ -7,9 +7,10 @@ from dglkepa._dgl import dgl
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
-from dglkepa.ops.fusion import Packed
 from dglkepa.ops.launch import has_kernels
+from dglkepa.ops.maps import Form
 from dglkepa.ops.norms import squared_norm
+from dglkepa.ops.products import squared_by_products
 
 HEAD, TAIL = 0, -1
 
@@ -36,22 +37,25 @@ class TransX(Translational):
         """Which map of the fused training kernels this is, if any."""
         return None
 
-    def map_rows(self, position: int, relation: Tensor) -> Tensor:
-        """The parameters of these relations' maps, as a map uses them."""
-        return take(self.maps[position], relation)
+    def map_rows(self, position: int, relation: Tensor | None) -> Tensor:
+        """The parameters of these relations' maps, or of all, as a map uses them."""
+        return self.maps[position] if relation is None else take(self.maps[position], relation)
 
-    def packed(self, entities: Fields, relation: Tensor) -> Packed:
-        """These entities and relations, for the fused training kernels."""
+    def kernel_form(self) -> Form:
         assert self.map_kind is not None
-        second = entities.get("projection", entities.get("tail_offset"))
+        maps = len(getattr(self, "maps", ()))
+        return Form.of(self.map_kind, self.options.unit_length, self.squared, self.dim, maps)
+
+    def kernel_fields(self, entities: Fields) -> list[Tensor]:
+        """The vectors, the second vectors and the biases. What the model lacks has no columns."""
+        lacking = entities["embedding"].new_empty((len(entities["embedding"]), 0))
+        second = entities.get("projection", entities.get("tail_offset", lacking))
+        return [entities["embedding"], second, entities.get("bias", lacking)]
+
+    def kernel_relations(self, relation: Tensor | None = None) -> list[Tensor]:
+        """The translations of these relations, or of all, and then each of their maps."""
         maps = [self.map_rows(at, relation) for at in range(len(getattr(self, "maps", ())))]
-        return Packed(
-            self.map_kind,
-            self.options.unit_length,
-            self.squared,
-            [entities["embedding"], second, entities.get("bias")],
-            [take(self.relation, relation), *maps],
-        )
+        return [self.relation if relation is None else take(self.relation, relation), *maps]
 
     @property
     def maps_are_scales(self) -> bool:
@@ -115,12 +119,15 @@ class TransX(Translational):
                 )
         else:
             scale = None
-            if self.maps_are_scales:
+            if self.maps_are_scales and (choice is None or not self.options.blocks):
                 present, which = relation.unique(return_inverse=True)
                 scale = Scale(take(self.maps[far], present), which)
+            by_relation = scale is None and (self.works_by_relation or self.maps_are_scales)
             (placed,), pairs = lay_out(
-                _unmapped if scale else encode, candidates, relation, choice, self.works_by_relation
+                _unmapped if scale else encode, candidates, relation, choice, by_relation
             )
+            if pairs is None and self.squared and not torch.is_grad_enabled():
+                return squared_by_products(queries, placed, scale, self.biases(anchor, candidates))
             distances = pair_distances(queries, placed, self.squared, pairs, scale)
         return self.with_biases(distances, anchor, candidates, choice)
 

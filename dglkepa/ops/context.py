@@ -22,7 +22,7 @@ from dglkepa.ops.launch import (
     parallel_kernel,
     thread_copies,
 )
-from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, splat, totals
+from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, slope_of, splat, totals
 
 _LARGEST_SHARE = 20.0  # exp(4 * 20) still fits in a float32
 _TINY = np.float32(1e-24)
@@ -194,7 +194,7 @@ def _backward(
                 for j in range(0, queries.shape[1], LANES):
                     u = _tanh(load(query_growth, (b, j)), load(candidate_growth, (row, j)))
                     residual = load(queries, (b, j)) - load(candidates, (row, j)) + splat(c) * u
-                    to_x = splat(weight) * (residual + residual if squared else sign(residual))
+                    to_x = splat(weight) * slope_of(residual, squared)
                     to_u = splat(c) * to_x
                     if len(relations):
                         to_u += through_c * (load(relations, (b, j)) + splat(2 * c) * u)

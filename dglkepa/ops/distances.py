@@ -1,6 +1,6 @@
 """L1 and squared L2 distances between queries and candidates, with gradients."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,18 +16,10 @@ from dglkepa.ops.launch import (
     parallel_kernel,
     thread_copies,
 )
-from dglkepa.ops.matmul import matmul
-from dglkepa.ops.norms import squared_norm
-from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, splat, totals
+from dglkepa.ops.products import Scale, squared_by_products
+from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
 
 QUERY_BLOCK = CANDIDATE_BLOCK = 32
-
-
-class Scale(NamedTuple):
-    """Query `b` sees each candidate multiplied, element by element, by `rows[which[b]]`."""
-
-    rows: Tensor
-    which: Tensor
 
 
 def pair_distances(
@@ -37,25 +29,19 @@ def pair_distances(
     pairs: Pairs | None = None,
     scale: Scale | None = None,
 ) -> Tensor:
-    """The norm of `query - scale * candidate`, for `pairs` or else for every pair: (B, K)."""
-    if pairs is None and squared and not (torch.is_grad_enabled() and queries.is_cpu):
-        return _squared_by_products(queries, candidates, scale)
+    """The norm of `query - scale * candidate`, for `pairs` or else for every pair: (B, K).
+
+    A scale of blocks goes only with the squared norm of every pair.
+    """
+    has_blocks = scale is not None and scale.rows.shape[1] > queries.shape[1]
+    has_sparse_gradient = torch.is_grad_enabled() and queries.is_cpu and not has_blocks
+    if pairs is None and squared and not has_sparse_gradient:
+        return squared_by_products(queries, candidates, scale)
     if not queries.is_cpu:
         factors = None if scale is None else scale.rows.index_select(0, scale.which)
         return TritonDistances.apply(queries, factors, candidates, pairs, squared)
     factors = None if scale is None else padded(scale.rows).index_select(0, scale.which)
     return _Distances.apply(padded(queries), factors, padded(candidates), pairs, squared, scale)
-
-
-def _squared_by_products(queries: Tensor, candidates: Tensor, scale: Scale | None) -> Tensor:
-    query_norms = squared_norm(queries).unsqueeze(1)
-    if scale is None:
-        candidate_norms = squared_norm(candidates)
-    else:
-        queries = queries * scale.rows.index_select(0, scale.which)
-        squares = candidates * candidates
-        candidate_norms = matmul(scale.rows * scale.rows, squares.T).index_select(0, scale.which)
-    return matmul(-2 * queries, candidates.T).add_(candidate_norms).add_(query_norms)
 
 
 class TritonDistances(torch.autograd.Function):
@@ -102,7 +88,7 @@ class _Distances(torch.autograd.Function):
         ctx.layout = rows, group, squared
         if pairs is None and squared:
             scale = scale and Scale(padded(scale.rows), scale.which)
-            return _squared_by_products(queries, candidates, scale)
+            return squared_by_products(queries, candidates, scale)
         distances = queries.new_empty((len(queries), rows.shape[1]))
         kernel_threads()
         _forward(*map(array, (queries, factors, candidates)), *ctx.layout, distances.numpy())
@@ -191,7 +177,7 @@ def _backward(
                 for j in range(0, queries.shape[1], LANES):
                     candidate, factor = load(candidates, (row, j)), _factor(factors, b, j)
                     residual = load(queries, (b, j)) - factor * candidate
-                    slope = weight * (residual + residual if squared else sign(residual))
+                    slope = weight * slope_of(residual, squared)
                     accumulate(to_queries, (b, j), slope)
                     accumulate(to_candidates, (part, row, j), splat(-1) * slope * factor)
                     _accumulate_if_given(to_factors, (b, j), splat(-1) * slope * candidate)

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from dglkepa.ops import packing, translation
 from dglkepa.ops.launch import array, merged, padded, thread_count_for_sums
-from dglkepa.ops.maps import BLOCKS, Form
-from dglkepa.ops.simd import LANES
+from dglkepa.ops.maps import Form
 from dglkepa.ops.translation import SCRATCH_ROWS, Asked, Results
 
 
@@ -23,31 +22,20 @@ class Measured(NamedTuple):
     shared: Tensor
 
 
+def side_by_side(tables: Sequence[Tensor], dim: int) -> Tensor:
+    """Relations' packed rows, from their translations and their maps."""
+    parts = (
+        part for rows in tables for part in ([rows] if rows.shape[1] == dim else rows.split(dim, 1))
+    )
+    return torch.cat([padded(part) for part in parts], 1)
+
+
 class Packed:
-    """One step's entities and relations. Gradients reach the tensors that it was made from.
+    """One step's entities and relations. Gradients reach the tensors that it was made from."""
 
-    `entities` are the vectors, the second vectors and the biases, with None for one that the model
-    lacks. `relations` are the translations, then no map, one for both ends, or one for each.
-    """
-
-    def __init__(
-        self,
-        kind: int,
-        unit_length: bool,
-        squared: bool,
-        entities: Sequence[Tensor | None],
-        relations: Sequence[Tensor],
-    ) -> None:
-        vectors, seconds, _ = entities
-        assert vectors is not None
-        dim = vectors.shape[1]
-        width = dim + -dim % LANES
-        tail_map_at = width * (1 + (len(relations) == 3) * (1 + (kind == BLOCKS)))
-        numbers_at = width * (1 + (seconds is not None))
-        form = Form(kind, unit_length, squared, width, numbers_at, tail_map_at)
-        parts = [padded(part) for rows in relations for part in rows.split(dim, 1)]
-        self._rows = _Rows(form, torch.cat(parts, 1), len(vectors))
-        fields = [vectors.new_empty((len(vectors), 0)) if f is None else f for f in entities]
+    def __init__(self, form: Form, fields: Sequence[Tensor], relations: Sequence[Tensor]) -> None:
+        count, dim = fields[0].shape
+        self._rows = _Rows(form, side_by_side(relations, dim), count)
         self._link = _Pack.apply(self._rows, self._rows.relations, *fields)
 
     def measure(
@@ -63,7 +51,7 @@ class _Rows:
     def __init__(self, form: Form, relations: Tensor, count: int) -> None:
         parts = thread_count_for_sums()
         self.form, self.relations = form, relations
-        self.entities = torch.empty(count, form.numbers_at + LANES).numpy()
+        self.entities = torch.empty(count, form.row_width).numpy()
         self.scratch = torch.empty(parts, SCRATCH_ROWS + 1, form.width).numpy()
         self.to_entities = torch.empty(parts, *self.entities.shape).numpy()
         self.touched = np.zeros((parts, count), np.bool_)

@@ -1,6 +1,7 @@
 """What the kernels share: threads, the layout of pairs, and the way from tensors to arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from torch.nn.functional import pad
 from dglkepa.ops.simd import LANES
 
 parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
+serial_kernel = numba.njit(nogil=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always", error_model="numpy")
 # It cannot allocate, and counts no references, which threads would fight over.
 kernel_part = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
@@ -54,6 +56,14 @@ def threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def in_threads(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    """Each job's result, in order. It pays where the work is in serial kernels."""
+    if min(len(jobs), torch.get_num_threads()) <= 1:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        return list(pool.map(work, jobs))
 
 
 def has_kernels(tensor: Tensor) -> bool:

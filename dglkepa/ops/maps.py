@@ -14,7 +14,7 @@ from dglkepa.ops.simd import LANES, accumulate, load, splat, store, swapped, tot
 IDENTITY, OFFSET, HYPERPLANE, PROJECTION, DIAGONAL, BLOCKS = range(6)
 """The kinds of map: TransE, TransE-pa, TransH, TransD, and two forms of TransR."""
 COEFFICIENT, BIAS, SQUARE, SHRINKAGE = range(4)
-"""An entity's numbers: TransD's `p·e`, its bias, its squared length, and what rescaled it."""
+"""An entity's numbers: TransD's `p·e`, its bias, its squared length, and what rescales it."""
 
 _ONE, _TINY = np.float32(1), np.float32(1e-24)
 
@@ -27,6 +27,15 @@ class Form(NamedTuple):
     numbers_at: int
     tail_map_at: int
     """The head's map begins at `width`."""
+    row_width: int
+
+    @classmethod
+    def of(cls, kind: int, unit_length: bool, squared: bool, dim: int, maps: int) -> "Form":
+        """A relation has no `maps`, one for both ends, or one for each."""
+        width = dim + -dim % LANES
+        numbers_at = width * (1 + (kind in (OFFSET, PROJECTION)))
+        tail_map_at = width * (1 + (maps == 2) * (1 + (kind == BLOCKS)))
+        return cls(kind, unit_length, squared, width, numbers_at, tail_map_at, numbers_at + LANES)
 
 
 @kernel_part
@@ -46,24 +55,31 @@ def inverse_length(square: float) -> Any:
 def place(
     form: Form, entity: np.ndarray, relation: np.ndarray, is_tail: bool, mapped: np.ndarray
 ) -> tuple[Any, Any]:
-    """Fill `mapped`. It returns the multiple of `w` that was added, and the factor that rescales."""
+    """Fill `mapped`. It gives the multiple of `w` that was added, and the rescaling factor."""
     kind, width = form.kind, form.width
     at = form.tail_map_at if is_tail else width
-    coefficient = entity[form.numbers_at + COEFFICIENT]
+    coefficient, own = entity[form.numbers_at + COEFFICIENT], entity[form.numbers_at + SHRINKAGE]
     if kind == HYPERPLANE:
-        coefficient = -dot(entity, relation, at, width)
-    for j in range(0, width, LANES):
-        vector = load(entity, (j,))
-        if kind == DIAGONAL:
-            vector = vector * load(relation, (at + j,))
-        elif kind == BLOCKS:
+        coefficient = -own * dot(entity, relation, at, width)
+    # A loop for each kind, since LLVM would leave the choice inside one.
+    if kind == DIAGONAL:
+        for j in range(0, width, LANES):
+            store(mapped, (j,), splat(own) * load(entity, (j,)) * load(relation, (at + j,)))
+    elif kind == BLOCKS:
+        for j in range(0, width, LANES):
+            vector = splat(own) * load(entity, (j,))
             crossed = swapped(vector) * load(relation, (at + width + j,))
-            vector = vector * load(relation, (at + j,)) + crossed
-        elif kind >= HYPERPLANE:
-            vector += splat(coefficient) * load(relation, (at + j,))
-        elif kind == OFFSET and is_tail:
-            vector += load(entity, (width + j,))
-        store(mapped, (j,), vector)
+            store(mapped, (j,), vector * load(relation, (at + j,)) + crossed)
+    elif kind >= HYPERPLANE:
+        for j in range(0, width, LANES):
+            added = splat(coefficient) * load(relation, (at + j,))
+            store(mapped, (j,), splat(own) * load(entity, (j,)) + added)
+    elif kind == OFFSET and is_tail:
+        for j in range(0, width, LANES):
+            store(mapped, (j,), splat(own) * load(entity, (j,)) + load(entity, (width + j,)))
+    else:
+        for j in range(0, width, LANES):
+            store(mapped, (j,), splat(own) * load(entity, (j,)))
     if form.unit_length and kind != IDENTITY:
         return coefficient, inverse_length(dot(mapped, mapped, 0, width))
     return coefficient, _ONE
@@ -95,25 +111,32 @@ def unplace(
     coefficient, factor = placed
     if form.unit_length and kind != IDENTITY:
         through_rescaling(slope, mapped, factor, width)
-    to_coefficient = np.float32(0)
-    if kind in (HYPERPLANE, PROJECTION):
-        to_coefficient = dot(slope, relation, at, width)
-        to_entity[form.numbers_at + COEFFICIENT] += to_coefficient
-    for j in range(0, width, LANES):
-        back = load(slope, (j,))
-        if kind >= DIAGONAL:
-            vector, given = load(entity, (j,)), back
+    own = splat(entity[form.numbers_at + SHRINKAGE])
+    if kind == DIAGONAL:
+        for j in range(0, width, LANES):
+            given = load(slope, (j,))
+            accumulate(to_relation, (at + j,), given * own * load(entity, (j,)))
+            accumulate(to_entity, (j,), given * load(relation, (at + j,)))
+    elif kind == BLOCKS:
+        for j in range(0, width, LANES):
+            vector, given = own * load(entity, (j,)), load(slope, (j,))
             accumulate(to_relation, (at + j,), given * vector)
-            back = given * load(relation, (at + j,))
-            if kind == BLOCKS:
-                accumulate(to_relation, (at + width + j,), given * swapped(vector))
-                back += swapped(given * load(relation, (at + width + j,)))
-        elif kind == PROJECTION:
-            accumulate(to_relation, (at + j,), splat(coefficient) * back)
-        elif kind == HYPERPLANE:
-            turned = splat(to_coefficient) * load(entity, (j,))
-            accumulate(to_relation, (at + j,), splat(coefficient) * back - turned)
-            back -= splat(to_coefficient) * load(relation, (at + j,))
-        elif kind == OFFSET and is_tail:
-            accumulate(to_entity, (width + j,), back)
-        accumulate(to_entity, (j,), back)
+            accumulate(to_relation, (at + width + j,), given * swapped(vector))
+            crossed = swapped(given * load(relation, (at + width + j,)))
+            accumulate(to_entity, (j,), given * load(relation, (at + j,)) + crossed)
+    elif kind == PROJECTION:
+        to_entity[form.numbers_at + COEFFICIENT] += dot(slope, relation, at, width)
+        for j in range(0, width, LANES):
+            accumulate(to_relation, (at + j,), splat(coefficient) * load(slope, (j,)))
+            accumulate(to_entity, (j,), load(slope, (j,)))
+    elif kind == HYPERPLANE:
+        along = splat(dot(slope, relation, at, width))
+        for j in range(0, width, LANES):
+            given, turned = load(slope, (j,)), along * own * load(entity, (j,))
+            accumulate(to_relation, (at + j,), splat(coefficient) * given - turned)
+            accumulate(to_entity, (j,), given - along * load(relation, (at + j,)))
+    else:
+        for j in range(0, width, LANES):
+            accumulate(to_entity, (j,), load(slope, (j,)))
+        for j in range(0, width * (kind == OFFSET and is_tail), LANES):
+            accumulate(to_entity, (width + j,), load(slope, (j,)))

@@ -8,8 +8,8 @@ from llvmlite import binding
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import has_kernels, kernel_threads, parallel_kernel
-from dglkepa.ops.simd import LANES, WIDE, load_wide, splat_wide, store
+from dglkepa.ops.launch import array, has_kernels, kernel_threads, padded, parallel_kernel
+from dglkepa.ops.simd import LANES, WIDE, aligned, load_wide, splat_wide, store
 
 # torch's MKL leaves AVX-512 unused on AMD processors.
 _KERNEL_IS_FASTER = LANES == 16 and binding.get_host_cpu_name().startswith("znver")
@@ -19,21 +19,36 @@ _BLOCK_ROWS = 8 * _TILE_ROWS
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right` for two matrices, with gradients."""
-    worthwhile = min(*left.shape, right.shape[1]) >= 32
-    if _KERNEL_IS_FASTER and worthwhile and has_kernels(left):
-        return _Product.apply(left, right)
-    return left @ right
+    return _Product.apply(left, right) if _takes_kernel(left, right) else left @ right
+
+
+def shifted_product(
+    left: Tensor, right: Tensor, rows: Tensor, which: Tensor, column: Tensor
+) -> Tensor:
+    """`left @ right + rows[which] + column[:, None]`, in one pass if no gradient is wanted."""
+    if torch.is_grad_enabled() or not _takes_kernel(left, right):
+        return rows.index_select(0, which).add_(column.unsqueeze(1)).addmm_(left, right)
+    return _product(left, right, padded(rows, WIDE), which, column)
+
+
+def _takes_kernel(left: Tensor, right: Tensor) -> bool:
+    return _KERNEL_IS_FASTER and min(*left.shape, right.shape[1]) >= 32 and has_kernels(left)
+
+
+def _product(left: Tensor, right: Tensor, rows: Tensor, which: Tensor, column: Tensor) -> Tensor:
+    panels = left.new_empty((-(-right.shape[1] // WIDE), len(right), WIDE))
+    product = left.new_empty((len(left), right.shape[1]))
+    kernel_threads()
+    _multiply(*_flat(left), *_flat(right), *map(array, (rows, which, column, panels, product)))
+    return product
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
         ctx.save_for_backward(left, right)
-        panels = left.new_empty((-(-right.shape[1] // WIDE), len(right), WIDE))
-        product = left.new_empty((len(left), right.shape[1]))
-        kernel_threads()
-        _multiply(*_flat(left), *_flat(right), panels.numpy(), product.numpy())
-        return product
+        no_shift = torch.empty(0, 0), torch.empty(0, dtype=torch.int64), torch.empty(0)
+        return _product(left, right, *no_shift)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
@@ -57,6 +72,9 @@ def _multiply(
     left_transposed: bool,
     right: np.ndarray,
     right_transposed: bool,
+    shifts: np.ndarray,
+    which: np.ndarray,
+    column_shift: np.ndarray,
     panels: np.ndarray,
     product: np.ndarray,
 ) -> None:
@@ -81,7 +99,7 @@ def _multiply(
             for i in range(_BLOCK_ROWS):
                 row = np.uint64(top + min(i, height - 1))
                 packed[k, i] = left[k, row] if left_transposed else left[row, k]
-        tile = np.empty((_TILE_ROWS, WIDE), np.float32)
+        tile = aligned(_TILE_ROWS, WIDE)
         for panel in range(len(panels)):
             first = panel * WIDE
             for i in range(0, height, _TILE_ROWS):
@@ -102,8 +120,13 @@ def _multiply(
                 store(tile, (4, 0), e)
                 store(tile, (5, 0), f)
                 for line in range(min(_TILE_ROWS, height - i)):
+                    place, sums = top + i + line, load_wide(tile, (line, 0))
+                    if len(which):
+                        sums += load_wide(shifts, (which[place], first))
+                        sums += splat_wide(column_shift[place])
                     if first + WIDE <= columns:
-                        store(product, (top + i + line, first), load_wide(tile, (line, 0)))
+                        store(product, (place, first), sums)
                     else:
+                        store(tile, (line, 0), sums)
                         for j in range(columns - first):
-                            product[top + i + line, first + j] = tile[line, j]
+                            product[place, first + j] = tile[line, j]

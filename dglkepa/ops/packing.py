@@ -13,14 +13,48 @@ from dglkepa.ops.maps import (
     Form,
     dot,
     inverse_length,
+    through_rescaling,
 )
-from dglkepa.ops.simd import LANES, accumulate, load, splat, store
+from dglkepa.ops.simd import LANES, accumulate, load, prefetch, splat, store
 
 
 @kernel_part
 def clear(row: np.ndarray) -> None:
     for j in range(0, len(row), LANES):
         store(row, (j,), splat(0))
+
+
+@kernel_part
+def fetch(rows: np.ndarray, row: int) -> None:
+    """Start bringing a row into the cache."""
+    for j in range(0, rows.shape[1], 16):
+        prefetch(rows, (row, j))
+
+
+@kernel_part
+def describe(form: Form, entity: np.ndarray) -> None:
+    """Work out the numbers that follow from an entity's vectors."""
+    numbers, square = form.numbers_at, dot(entity, entity, 0, form.width)
+    factor = inverse_length(square) if form.unit_length else np.float32(1)
+    entity[numbers + SQUARE], entity[numbers + SHRINKAGE] = square, factor
+    if form.kind == PROJECTION:
+        entity[numbers + COEFFICIENT] = factor * dot(entity, entity, form.width, form.width)
+
+
+@kernel_part
+def through_numbers(form: Form, entity: np.ndarray, slope: np.ndarray) -> None:
+    """Turn the gradient at an entity's rescaled vector and its numbers into that at its vectors."""
+    width, numbers = form.width, form.numbers_at
+    factor = entity[numbers + SHRINKAGE]
+    if form.kind == PROJECTION:
+        through = splat(slope[numbers + COEFFICIENT])
+        for j in range(0, width, LANES):
+            accumulate(slope, (j,), through * load(entity, (width + j,)))
+            store(slope, (width + j,), through * splat(factor) * load(entity, (j,)))
+    if form.unit_length:
+        through_rescaling(slope, entity, factor, width)
+    for j in range(0, width * (slope[numbers + SQUARE] != 0), LANES):
+        accumulate(slope, (j,), splat(2 * slope[numbers + SQUARE]) * load(entity, (j,)))
 
 
 @kernel_part
@@ -56,13 +90,7 @@ def _pack(
         store(entity, (end - LANES,), splat(0))
     _copy(vectors[row], entity)
     _copy(seconds[row], entity[width:])
-    square = dot(entity, entity, 0, width)
-    factor = inverse_length(square) if form.unit_length else np.float32(1)
-    for j in range(0, width * form.unit_length, LANES):
-        store(entity, (j,), splat(factor) * load(entity, (j,)))
-    entity[numbers + SQUARE], entity[numbers + SHRINKAGE] = square, factor
-    if form.kind == PROJECTION:
-        entity[numbers + COEFFICIENT] = dot(entity, entity, width, width)
+    describe(form, entity)
     if biases.shape[1]:
         entity[numbers + BIAS] = biases[row, 0]
 
@@ -104,17 +132,7 @@ def _unpack(
         if touched[part, row]:
             for j in range(0, len(slope), LANES):
                 accumulate(slope, (j,), load(sums, (part, row, j)))
-    if form.kind == PROJECTION:
-        through = splat(slope[numbers + COEFFICIENT])
-        for j in range(0, width, LANES):
-            accumulate(slope, (j,), through * load(entity, (width + j,)))
-            store(slope, (width + j,), through * load(entity, (j,)))
-    factor = entity[numbers + SHRINKAGE]
-    along = 2 * slope[numbers + SQUARE] / factor
-    if form.unit_length:
-        along -= factor * dot(slope, entity, 0, width)
-    for j in range(0, width, LANES):
-        store(slope, (j,), splat(factor) * load(slope, (j,)) + splat(along) * load(entity, (j,)))
+    through_numbers(form, entity, slope)
     _copy(slope, to_vectors[row])
     _copy(slope[width:], to_seconds[row])
     if to_biases.shape[1]:

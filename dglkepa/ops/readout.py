@@ -8,11 +8,10 @@ import numpy as np
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import array, kernel_threads, padded, parallel_kernel
+from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
 from dglkepa.ops.matmul import matmul
-from dglkepa.ops.simd import WIDE, exp_wide, load_wide, maximum, measure, splat_wide, store
+from dglkepa.ops.simd import WIDE, aligned, exp_wide, load_wide, maximum, measure, splat_wide, store
 
-_CANDIDATE_BLOCK = 1024
 _QUERY, _KEY, _VALUE = range(3)
 
 
@@ -24,47 +23,43 @@ def readout_distances(
     cut = (tokens, width // tokens)
     stacked = weights.reshape(-1, width)
     projected_queries = matmul(queries, stacked.T).view(-1, heads, 3, *cut)
-    distances = queries.new_empty((len(queries), len(candidates)))
+    distances = queries.new_zeros((len(queries), len(candidates) + -len(candidates) % WIDE))
     kernel_threads()
-    for first in range(0, len(candidates), _CANDIDATE_BLOCK):
-        block = candidates[first : first + _CANDIDATE_BLOCK]
-        columns = padded(block.T, WIDE).contiguous()
-        sums = queries.new_zeros((len(queries), columns.shape[1]))
-        _attend(
-            array(queries.reshape(-1, *cut)),
-            array(projected_queries),
-            array(columns.view(*cut, -1)),
-            array(matmul(stacked, columns).view(heads, 3, *cut, -1)),
-            squared,
-            sums.numpy(),
-        )
-        distances[:, first : first + len(block)] = sums[:, : len(block)] / heads
-    return distances
+    inputs = queries.reshape(-1, *cut), projected_queries, candidates, weights
+    _attend(*map(array, inputs), squared, distances.numpy())
+    return distances[:, : len(candidates)] / heads
 
 
 @parallel_kernel
 def _attend(
     queries: np.ndarray,
     projected_queries: np.ndarray,
-    columns: np.ndarray,
-    projected_columns: np.ndarray,
+    candidates: np.ndarray,
+    weights: np.ndarray,
     squared: bool,
     sums: np.ndarray,
 ) -> None:
     """Each lane holds one candidate."""
-    heads, _, tokens, size, count = projected_columns.shape
-    for tile in prange(count // WIDE):
+    _, heads, _, tokens, size = projected_queries.shape
+    for tile in prange(sums.shape[1] // WIDE):
         first = np.int64(tile) * WIDE
-        plain = np.empty((tokens, size, WIDE), np.float32)
-        near = np.empty((3, tokens, size, WIDE), np.float32)
-        shares = np.empty((tokens, WIDE), np.float32)
+        plain, near = aligned(tokens * size, WIDE), aligned(3 * tokens * size, WIDE)
+        shares, width = aligned(tokens, WIDE), tokens * size
+        for lane in range(WIDE):
+            candidate = candidates[min(first + lane, len(candidates) - 1)]
+            for d in range(width):
+                plain[d, lane] = candidate[d]
         for head in range(heads):
-            for i in range(tokens):
-                for d in range(size):
-                    store(plain, (i, d, 0), load_wide(columns, (i, d, first)))
-                    for role in range(3):
-                        column = load_wide(projected_columns, (head, role, i, d, first))
-                        store(near, (role, i, d, 0), column)
+            for row in range(width):
+                query = key = value = splat_wide(0)
+                for d in range(width):
+                    column = load_wide(plain, (d, 0))
+                    query += splat_wide(weights[head, _QUERY, row, d]) * column
+                    key += splat_wide(weights[head, _KEY, row, d]) * column
+                    value += splat_wide(weights[head, _VALUE, row, d]) * column
+                store(near, (_QUERY * width + row, 0), query)
+                store(near, (_KEY * width + row, 0), key)
+                store(near, (_VALUE * width + row, 0), value)
             for b in range(len(queries)):
                 own = projected_queries[b, head]
                 total = load_wide(sums, (b, first))
@@ -73,10 +68,10 @@ def _attend(
                     for j in range(tokens):
                         score = splat_wide(0)
                         for d in range(size):
-                            query = splat_wide(own[_QUERY, i, d]) - load_wide(
-                                near, (_QUERY, i, d, 0)
-                            )
-                            key = splat_wide(own[_KEY, j, d]) - load_wide(near, (_KEY, j, d, 0))
+                            query = splat_wide(own[_QUERY, i, d])
+                            query -= load_wide(near, (_QUERY * width + i * size + d, 0))
+                            key = splat_wide(own[_KEY, j, d])
+                            key -= load_wide(near, (_KEY * width + j * size + d, 0))
                             score += query * key
                         score = score * splat_wide(1 / np.sqrt(size))
                         highest = maximum(highest, score)
@@ -89,11 +84,10 @@ def _attend(
                     for j in range(tokens):
                         store(shares, (j, 0), load_wide(shares, (j, 0)) / whole)
                     for d in range(size):
-                        output = splat_wide(queries[b, i, d]) - load_wide(plain, (i, d, 0))
+                        output = splat_wide(queries[b, i, d]) - load_wide(plain, (i * size + d, 0))
                         for j in range(tokens):
-                            value = splat_wide(own[_VALUE, j, d]) - load_wide(
-                                near, (_VALUE, j, d, 0)
-                            )
+                            value = splat_wide(own[_VALUE, j, d])
+                            value -= load_wide(near, (_VALUE * width + j * size + d, 0))
                             output += load_wide(shares, (j, 0)) * value
                         total += measure(output, squared)
                 store(sums, (b, first), total)

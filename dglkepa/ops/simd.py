@@ -236,12 +236,26 @@ def exp_wide(x: Any) -> Any:
     return series * _two_to_the(whole)
 
 
-@njit(inline="always")
+@njit(forceinline=True, _nrt=False)
 def accumulate(array: Any, index: Any, vector: Any) -> None:
     store(array, index, load(array, index) + vector)
 
 
-@njit(inline="always")
+@njit(forceinline=True)
 def measure(residual: Any, squared: bool) -> Any:
     """Each lane's share of the squared L2 norm, or else of the L1 norm."""
     return residual * residual if squared else absolute(residual)
+
+
+@njit(forceinline=True)
+def slope_of(residual: Any, squared: bool) -> Any:
+    """The derivative of `measure`."""
+    return residual + residual if squared else sign(residual)
+
+
+@njit
+def aligned(rows: int, width: int) -> np.ndarray:
+    """An empty matrix that begins on a cache line. Numba's own may begin in the middle of one."""
+    room = np.empty(rows * width + 16, np.float32)
+    first = -np.int64(room.ctypes.data) % 64 // 4
+    return room[first : first + rows * width].reshape(rows, width)

@@ -8,7 +8,17 @@ from numba import prange
 from torch import Tensor
 
 from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
-from dglkepa.ops.simd import WIDE, at_least, exp_wide, load_wide, maximum, splat_wide, store, total
+from dglkepa.ops.simd import (
+    WIDE,
+    aligned,
+    at_least,
+    exp_wide,
+    load_wide,
+    maximum,
+    splat_wide,
+    store,
+    total,
+)
 
 _GOLDEN = 0.618034
 
@@ -64,12 +74,16 @@ def _softmax(
     count, width = false.shape
     for thread in prange(parts):
         part = np.int64(thread)
-        row = np.empty(-(-width // WIDE) * WIDE, np.float32)
+        row, whole_vectors = aligned(1, -(-width // WIDE) * WIDE)[0], width - width % WIDE
         lanes, phases = np.empty(WIDE, np.float32), np.empty(WIDE, np.float32)
         for k in range(WIDE):
             phases[k] = k / WIDE
         for b in range(part * count // parts, (part + 1) * count // parts):
-            for k in range(width):
+            for k in range(0, whole_vectors, WIDE):
+                store(
+                    row, (k,), splat_wide(0) - load_wide(false, (b, k)) - load_wide(offsets, (k,))
+                )
+            for k in range(whole_vectors, width):
                 row[k] = -(false[b, k] + offsets[k])
             for k in range(width, len(row)):
                 row[k] = -np.inf
@@ -102,6 +116,9 @@ def _softmax(
                 gathered += weights - kept
                 drawn = quantum * at_least(gathered, quantum)
                 gathered -= drawn
-                store(row, (k,), (kept + drawn) * splat_wide(-1 / whole))
-            for k in range(width):
+                slopes = (kept + drawn) * splat_wide(-1 / whole)
+                store(row, (k,), slopes)
+                if k < whole_vectors:
+                    store(to_false, (b, k), slopes)
+            for k in range(whole_vectors, width):
                 to_false[b, k] = row[k]

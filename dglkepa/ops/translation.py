@@ -11,7 +11,7 @@ from numba import prange
 
 from dglkepa.ops.launch import kernel_part, parallel_kernel
 from dglkepa.ops.maps import BIAS, SQUARE, Form, dot, place, unplace
-from dglkepa.ops.packing import clear
+from dglkepa.ops.packing import clear, fetch
 from dglkepa.ops.simd import (
     LANES,
     accumulate,
@@ -19,8 +19,7 @@ from dglkepa.ops.simd import (
     lowest_bit,
     measure,
     nonzero_lanes,
-    prefetch,
-    sign,
+    slope_of,
     splat,
     store,
     total,
@@ -73,9 +72,7 @@ def forward(
 @kernel_part
 def _fetch_ahead(rows: np.ndarray, asked: Asked, b: int, k: int) -> None:
     if b + 1 < len(asked.anchors):
-        row = asked.candidates[b + 1, k]
-        for j in range(0, rows.shape[1], 16):
-            prefetch(rows, (row, j))
+        fetch(rows, asked.candidates[b + 1, k])
 
 
 @kernel_part
@@ -131,9 +128,10 @@ def backward(
     count, parts = len(queries), len(scratch)
     for thread in prange(parts):
         part = np.int64(thread)
+        columns = np.empty(len(asked.shared) + 1, np.int64)
         own = scratch[part], to_entities[part], touched[part], to_relations[part]
         for b in range(part * count // parts, (part + 1) * count // parts):
-            _backward(form, entities, relations, asked, queries[b], slopes, b, *own)
+            _backward(form, entities, relations, asked, queries[b], slopes, b, columns, *own)
 
 
 @kernel_part
@@ -144,16 +142,20 @@ def _touch(to_entities: np.ndarray, touched: np.ndarray, row: int) -> None:
 
 
 @kernel_part
-def _next_weighted(weights: np.ndarray, k: int) -> int:
-    """The first column from `k` on whose weight is not zero, or the number of columns."""
-    while k + LANES <= len(weights):
-        lanes = nonzero_lanes(load(weights, (k,)))
-        if lanes != 0:
-            return k + lowest_bit(lanes)
-        k += LANES
-    while k < len(weights) and weights[k] == 0:
-        k += 1
-    return k
+def _weighted_columns(weights: np.ndarray, columns: np.ndarray) -> int:
+    """List the columns whose weight is not zero, and give their number."""
+    count, whole = 0, len(weights) - len(weights) % LANES
+    for first in range(0, whole, 64):
+        lanes = 0
+        for k in range(first, min(first + 64, whole), LANES):
+            lanes |= nonzero_lanes(load(weights, (k,))) << k - first
+        while lanes != 0:
+            columns[count] = first + lowest_bit(lanes)
+            count, lanes = count + 1, np.int64(np.uint64(lanes) & np.uint64(lanes) - np.uint64(1))
+    for k in range(whole, len(weights)):
+        columns[count] = k
+        count += weights[k] != 0
+    return count
 
 
 @kernel_part
@@ -165,6 +167,7 @@ def _backward(
     query: np.ndarray,
     slopes: Results,
     b: int,
+    columns: np.ndarray,
     scratch: np.ndarray,
     to_entities: np.ndarray,
     touched: np.ndarray,
@@ -175,16 +178,17 @@ def _backward(
     relation, to_relation = relations[asked.relations[b]], to_relations[asked.relations[b]]
     before, after = slopes.lengths[b, 0], 2 * slopes.lengths[b, 1]
     clear(to_query)
-    weights, column = np.float32(0), 0
-    while column < own + len(asked.shared):
-        k = column
-        column += 1
+    weights, count = np.float32(0), _weighted_columns(slopes.shared[b], columns)
+    for k in range(own + count):
+        if k + 2 - own < count and k + 2 >= own:
+            fetch(entities, asked.shared[columns[k + 2 - own]])
+            fetch(to_entities, asked.shared[columns[k + 2 - own]])
         if k < own:
             _fetch_ahead(entities, asked, b, k)
+            _fetch_ahead(to_entities, asked, b, k)
             row, weight = asked.candidates[b, k], slopes.distances[b, k]
         else:
-            row, weight = asked.shared[k - own], slopes.shared[b, k - own]
-            column = own + _next_weighted(slopes.shared[b], column - own)
+            row, weight = asked.shared[columns[k - own]], slopes.shared[b, columns[k - own]]
         if weight == 0 and k > 0:
             continue
         _touch(to_entities, touched, row)
@@ -197,9 +201,7 @@ def _backward(
             if len(slopes.residuals):
                 to_residual = load(slopes.residuals, (b, k, j))
             else:
-                to_residual = splat(weight) * (
-                    residual + residual if form.squared else sign(residual)
-                )
+                to_residual = splat(weight) * slope_of(residual, form.squared)
             accumulate(to_query, (j,), to_residual)
             store(slope, (j,), shrinking * end - to_residual)
         targets = slope, to_candidate, to_relation

@@ -1,6 +1,7 @@
 """The optimiser's step on some rows of a table. Its cost does not depend on the table's length."""
 
 import numpy as np
+import torch
 from numba import njit, prange
 from torch import Tensor
 
@@ -12,24 +13,29 @@ _LEAST_ROOT = 1e-10
 def update_rows(
     table: Tensor,
     squares: Tensor | None,
-    ids: Tensor,
+    ids: Tensor | None,
     gradients: Tensor,
     rate: float,
     keep: float = 1.0,
 ) -> None:
-    """Step the rows `ids`, in place; an id's gradients are summed first.
+    """Step the rows `ids`, or all, in place; an id's gradients are summed first.
 
     With `squares`, one running sum for each row, it is row-wise Adagrad, and else plain SGD.
     A row is multiplied by `keep` after its step.
     """
+    rows = np.arange(len(table)) if ids is None else array(ids.cpu())
     if not table.is_cpu:
-        update_in_torch(table.detach(), squares, ids.to(table.device), gradients, rate, keep)
+        placed = torch.from_numpy(rows).to(table.device)
+        update_in_torch(table.detach(), squares, placed, gradients, rate, keep)
         return
-    order = np.argsort(ids.numpy(), kind="stable")
-    starts = np.flatnonzero(np.diff(ids.numpy()[order], prepend=-1, append=-1))
+    starts = np.arange(len(rows) + 1)
+    order = starts[:-1]
+    if ids is not None and (rows[1:] <= rows[:-1]).any():
+        order = np.argsort(rows, kind="stable")
+        starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
     sums = np.empty(0, np.float32) if squares is None else squares.numpy()
-    rows = table.detach().numpy()
-    _update(rows, sums, array(ids), array(gradients), order, starts, rate, keep, kernel_threads())
+    stepped = table.detach().numpy()
+    _update(stepped, sums, rows, array(gradients), order, starts, rate, keep, kernel_threads())
 
 
 def update_in_torch(

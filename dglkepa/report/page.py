@@ -3,7 +3,7 @@
 from typing import Any
 
 from dglkepa import __version__
-from dglkepa.errors import InputError
+from dglkepa.errors import extra
 from dglkepa.report.circles import draw_circle, draw_mixed_circle, draw_pattern
 from dglkepa.report.shapes import shortened
 from dglkepa.report.trees import draw_hierarchy
@@ -13,12 +13,8 @@ from dglkepa.text import printable
 
 
 def template() -> Any:
-    try:
+    with extra("report", "Reports need"):
         import jinja2
-    except ImportError:
-        raise InputError(
-            "Reports need the `report` extra. In the clone: pip install '.[report]'"
-        ) from None
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dglkepa", "report"),
         autoescape=True,

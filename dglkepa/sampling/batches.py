@@ -72,7 +72,7 @@ class Batches:
         count = len(self.triples)
         rows = self._order[batch * count // self.per_epoch : (batch + 1) * count // self.per_epoch]
         rows = rows[np.argsort(self._for_head[rows], kind="stable")]
-        return Queries.of(self.triples[rows], self._for_head[rows], len(self.chances))
+        return Queries.of(self.triples.take(rows, 0), self._for_head[rows], len(self.chances))
 
     def _shuffle(self, epoch: int) -> None:
         count, relations = len(self.triples), self.triples[:, 1]

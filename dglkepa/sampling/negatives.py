@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.facts import Facts
 from dglkepa.sampling.queries import Queries
-from dglkepa.structure.arrays import renumbered
+from dglkepa.structure.arrays import incidence, renumbered
 
 LOCAL_SHARE = 0.8
 """Of the negatives that would be drawn evenly, those that a trainer draws from its partition."""
@@ -33,29 +33,33 @@ class NegativeSampler(Protocol):
 class SharedNegatives:
     """One set for the whole batch, or every entity where there are no more than `count`.
 
-    A `frequent_share` of it is drawn by degree: frequent entities are the likeliest rivals.
-    Most of the rest are drawn from `local`, if that is given.
+    A `frequent_share` of it is drawn by degree, and a `related_share` from the answers of the
+    batch's relations: those are the likeliest rivals. Most of the rest are drawn from `local`, if
+    that is given. With `whole`, the softmax is corrected to one over all entities.
     """
 
     def __init__(
         self,
-        triples: Triples,
-        num_entities: int,
+        facts: Facts,
         count: int,
-        frequent_share: float,
+        frequent_share: float = 0,
+        related_share: float = 0,
+        whole: bool = False,
         local: np.ndarray | None = None,
     ) -> None:
-        self.num_entities, self.count, self.local = num_entities, count, local
-        self.ends = triples[:, ::2].ravel()
+        self.num_entities, self.count, self.local = len(facts.entities), count, local
+        self.ends, self.whole = facts.train[:, ::2].ravel(), whole
         self.frequent = round(count * frequent_share)
-        self.nearby = 0 if local is None else int((count - self.frequent) * LOCAL_SHARE)
-        self.even = count - self.frequent - self.nearby
-        degrees = np.bincount(self.ends, minlength=num_entities)
-        draws = self.frequent * degrees / len(self.ends) + self.even / num_entities
+        self.related = int((count - self.frequent) * related_share)
+        self.answers = _Answers(facts) if self.related else None
+        rest = count - self.frequent - self.related
+        self.nearby = 0 if local is None else int(rest * LOCAL_SHARE)
+        self.even = rest - self.nearby
+        degrees = np.bincount(self.ends, minlength=self.num_entities)
+        self.draws = self.frequent * degrees / len(self.ends) + self.even / self.num_entities
         if local is not None:
-            draws[local] += self.nearby / len(local)
-        chance = -np.expm1(-draws)
-        self.log_excess = np.log(chance / chance.mean()).astype(np.float32)
+            self.draws[local] += self.nearby / len(local)
+        self.usual_chance = 1 if whole else -np.expm1(-self.draws).mean()
 
     def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
         if self.num_entities <= self.count:
@@ -64,8 +68,38 @@ class SharedNegatives:
         drawn.append(self.ends[random.integers(len(self.ends), size=self.frequent)])
         if self.local is not None:
             drawn.append(self.local[random.integers(len(self.local), size=self.nearby)])
-        ids = np.unique(np.concatenate(drawn))
-        return Negatives(ids, None, self.log_excess[ids] if self.even < self.count else None)
+        if self.answers is not None:
+            relations = queries.relation[random.integers(len(queries.relation), size=self.related)]
+            drawn.append(self.answers.draw(relations, random))
+        ids, _ = renumbered(drawn, self.num_entities)
+        if self.even == self.count and not self.whole:
+            return Negatives(ids)
+        draws = self.draws[ids]
+        if self.answers is not None:
+            draws = draws + self.answers.expected(relations, ids)
+        chances = -np.expm1(-draws)
+        return Negatives(ids, None, np.log(chances / self.usual_chance).astype(np.float32))
+
+
+class _Answers:
+    """Draws from the entities that answer a relation, by the root of how often they do."""
+
+    def __init__(self, facts: Facts) -> None:
+        queries = Queries.both_ways(facts.train, len(facts.relations))
+        shape = 2 * len(facts.relations), len(facts.entities)
+        weights = incidence(queries.relation, queries.answer, shape).sqrt()
+        self.chances = (weights / weights.sum(1).clip(min=1)[:, None]).tocsr()
+        self.passed = np.concatenate([[0], self.chances.data.cumsum()])
+
+    def draw(self, relations: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        first, stop = self.chances.indptr[[relations, relations + 1]]
+        places = np.searchsorted(self.passed, self.passed[first] + random.random(len(first)))
+        return self.chances.indices[np.clip(places - 1, first, stop - 1)].astype(np.int64)
+
+    def expected(self, relations: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """How often one draw for each of `relations` gives each of `ids`, on average."""
+        present, counts = np.unique(relations, return_counts=True)
+        return (counts @ self.chances[present])[ids]
 
 
 class UniformNegatives:
@@ -76,17 +110,23 @@ class UniformNegatives:
         relations = range(len(facts.relations))
         ranges = [facts.candidates(r, heads) for heads in (False, True) for r in relations]
         self.bounds = np.array([(each.start, each.stop) for each in ranges])
-        self.count, self.local = count, local
+        self.count, self.local, self.is_one_type = count, local, len(set(ranges)) == 1
 
     def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
-        low, high = self.bounds[queries.relation].T[..., None]
-        drawn = random.integers(low, high, (len(low), self.count))
+        return Negatives.for_each(self.draw_ids(queries, random))
+
+    def draw_ids(self, queries: Queries, random: np.random.Generator) -> np.ndarray:
+        """A row for each query."""
+        low, high = (
+            self.bounds[0] if self.is_one_type else self.bounds[queries.relation].T[..., None]
+        )
+        drawn = random.integers(low, high, (len(queries.relation), self.count))
         if self.local is not None:
             first, stop = np.searchsorted(self.local, [low, high])
             places = random.integers(first, np.maximum(stop, first + 1), drawn.shape)
             is_local = (random.random(drawn.shape) < LOCAL_SHARE) & (first < stop)
             drawn[is_local] = self.local[places[is_local]]
-        return Negatives.for_each(drawn)
+        return drawn
 
 
 class SeenNegatives:

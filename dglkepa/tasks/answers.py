@@ -25,6 +25,8 @@ class Prediction:
     """Lower is more plausible. None only where there is a `problem`."""
     known: bool
     """Whether the graph already holds it, in any split."""
+    circles: float | None = None
+    """What circle evidence takes off the distance. Answers are ordered by the difference."""
     probability: float | None = None
     log_odds: float | None = None
     """What a list is ordered by, where that is not the distance. Higher is more plausible."""

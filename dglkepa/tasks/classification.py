@@ -1,6 +1,6 @@
 """True or false, by a threshold for each relation."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,12 @@ class Classification:
     """Test rows with a name that the run lacks. They are in no other figure."""
     relations: dict[str, RelationResult]
     notes: tuple[str, ...]
+    each: np.ndarray = field(compare=False)
+    """Whether the distance alone judges each test triple rightly."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"notes": list(self.notes)}
+        found = {key: value for key, value in asdict(self).items() if key != "each"}
+        return found | {"notes": list(self.notes)}
 
     def __getitem__(self, key: str) -> Any:
         return self.to_dict()[key]
@@ -118,6 +121,7 @@ def classify(clues: Clues, valid: Examples, test: Examples, seed: int) -> Classi
         test.skipped,
         results,
         tuple(dict.fromkeys(notes)),
+        distance_right,
     )
 
 

@@ -11,6 +11,7 @@ from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.tables import OPEN, read_triples
 from dglkepa.data.triples import among
+from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.evaluation.ranking import distance_blocks
 from dglkepa.nn.base import EdgeModel
 from dglkepa.sampling.queries import KnownAnswers, Queries
@@ -47,27 +48,42 @@ class Answerer:
         self._reflexive = set(triples[triples[:, 0] == triples[:, 2], 1].tolist())
 
     def best(
-        self, anchor: np.ndarray, relation: np.ndarray, k: int, include_known: bool = False
+        self,
+        anchor: np.ndarray,
+        relation: np.ndarray,
+        k: int,
+        include_known: bool = False,
+        evidence: CircleEvidence | None = None,
     ) -> Iterator[tuple[int, list[Prediction]]]:
         """Each query's position and its `k` best answers, in order of relation.
 
         A query for a head has `relation + num_relations`.
         """
-        for position, *found in self.best_ids(anchor, relation, k, include_known):
-            yield position, named(self.facts, *found)
+        for position, triples, columns in self.best_ids(
+            anchor, relation, k, include_known, evidence
+        ):
+            yield position, named(self.facts, triples, **columns)
 
     def best_ids(
-        self, anchor: np.ndarray, relation: np.ndarray, k: int, include_known: bool = False
-    ) -> Iterator[tuple[int, Triples, np.ndarray, np.ndarray]]:
-        """As `best`, with the answers as triples, their distances, and which of them are known."""
+        self,
+        anchor: np.ndarray,
+        relation: np.ndarray,
+        k: int,
+        include_known: bool = False,
+        evidence: CircleEvidence | None = None,
+    ) -> Iterator[tuple[int, Triples, dict[str, np.ndarray]]]:
+        """As `best`, with the answers as triples, and the other arguments of `named`."""
         order = np.argsort(relation, kind="stable")
         anchor, relation = anchor[order], relation[order]
         spans = self.known.spans(anchor, relation)
         for block, candidates, distances in distance_blocks(
             self.model, self.facts, anchor, relation
         ):
-            distances.nan_to_num_(torch.inf, torch.inf)
-            for query, row in enumerate(distances.numpy(), block.start):
+            ranked = distances.nan_to_num_(torch.inf, torch.inf)
+            if evidence is not None:
+                ranked = distances.clone()
+                evidence.subtract(ranked, anchor[block], relation[block], candidates)
+            for query, row in enumerate(ranked.numpy(), block.start):
                 known = self.known.answers[slice(*spans[query])] - candidates.start
                 own = int(anchor[query])
                 for_head, number = divmod(int(relation[query]), self.model.num_relations)
@@ -79,7 +95,13 @@ class Answerer:
                 triples = np.full((len(columns), 3), [own, number, own])
                 triples[:, 0 if for_head else 2] = columns + candidates.start
                 held = np.isin(columns, known) if include_known else np.zeros(len(columns), bool)
-                yield int(order[query]), triples, row[columns], held
+                found = {
+                    "distances": distances.numpy()[query - block.start, columns],
+                    "known": held,
+                }
+                if evidence is not None:
+                    found["circles"] = found["distances"] - row[columns]
+                yield int(order[query]), triples, found
 
     def links(self, head: int, tail: int, include_known: bool) -> Triples:
         """The triples that could lead from `head` to `tail`, one for each relation."""
@@ -89,7 +111,12 @@ class Answerer:
         return triples if include_known else triples[~among(triples, self.facts.known())]
 
     def answer_file(
-        self, source: Any, options: ReadOptions | None, k: int, include_known: bool
+        self,
+        source: Any,
+        options: ReadOptions | None,
+        k: int,
+        include_known: bool,
+        evidence: CircleEvidence | None = None,
     ) -> Predictions:
         """The answers to each query in turn. One that cannot be asked gets a row that says why."""
         facts, table = self.facts, read_triples(source, options, queries=True)
@@ -97,7 +124,8 @@ class Answerer:
         problems = problems_in(table, triples, facts, queries=True)
         rows = np.setdiff1d(np.arange(len(table)), list(problems))
         queries = Queries.of(triples[rows], triples[rows, 0] == OPEN, len(facts.relations))
-        found = {int(rows[at]): best for at, best in self.best(*queries[:2], k, include_known)}
+        answered = self.best(*queries[:2], k, include_known, evidence)
+        found = {int(rows[at]): best for at, best in answered}
         answers = []
         for row, names in enumerate(table.rows()):
             if not found.get(row):

@@ -80,7 +80,8 @@ class Trainer:
         self._open_store(checkpoint.state_of("squares"))
 
     def _open_store(self, squares: Weights) -> None:
-        self.store = self.stage.store(self.stage.model, self.stage.recipe)
+        with self.stage.context():
+            self.store = self.stage.store(self.stage.model, self.stage.recipe)
         self.store.begin(squares)
 
     @property

@@ -1,6 +1,7 @@
 """The loss of one step of link prediction."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from dglkepa.data.triples import among
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational
-from dglkepa.ops.known import hide_known
+from dglkepa.ops.known import Sieve, hide_known
 from dglkepa.ops.norms import squared_norm
 from dglkepa.sampling.batches import Batch, Batches, Side, head_chances
 from dglkepa.sampling.negatives import (
@@ -21,10 +22,11 @@ from dglkepa.sampling.negatives import (
     SharedNegatives,
     UniformNegatives,
 )
-from dglkepa.sampling.queries import KnownAnswers
+from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.structure.relations import symmetry
 from dglkepa.training.losses import recipe_loss
+from dglkepa.training.packed import PackedStore
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.scoring import Scorer, is_fused, scorers
 from dglkepa.training.store import Store
@@ -65,7 +67,8 @@ class LinkObjective:
         if recipe.filter_negatives:
             self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
         chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
-        grouped = model.works_by_relation and recipe.sampling == "shared"
+        by_relation = model.works_by_relation or recipe.related_share > 0
+        grouped = by_relation and recipe.sampling == "shared"
         share = share or Share(slice(None), 0, len(facts.train))
         self.seed = recipe.seed + (share.rank << 64)
         self.steps_per_epoch = -(-share.mean_triples // recipe.batch_size)
@@ -79,13 +82,18 @@ class LinkObjective:
         self.state: dict[str, Tensor] = {}
 
     def loss(self, step: int, store: Store) -> Tensor:
+        if isinstance(store, PackedStore):
+            assert isinstance(self.sampler, UniformNegatives)
+            queries = self.batches[step]
+            negatives = self.sampler.draw_ids(queries, self._random(step))
+            return store.margin_loss(queries, negatives, self._sieve)
         self._refresh_neighbours(step)
         batch = self.batch(step)
         return self.batch_loss(batch, store.pull(batch.entities, batch.queries))
 
     def batch(self, step: int) -> Batch:
         """The step's queries with their negatives. With `reverse`, all are asked for tails."""
-        queries, random = self.batches[step], np.random.default_rng([self.seed, 2, step])
+        queries, random = self.batches[step], self._random(step)
         split = len(queries.anchor)
         if not self.model.options.reverse:
             split = int(np.count_nonzero(queries.relation < self.model.num_relations))
@@ -101,6 +109,14 @@ class LinkObjective:
         """`pulled` holds the fields of `batch.entities`."""
         losses = list(map(self._side_loss, batch.sides, scorers(self.model, batch, pulled)))
         return torch.stack(losses).sum() if losses else 0 * self.model.relation.sum()
+
+    def _random(self, step: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, 2, step])
+
+    @cached_property
+    def _sieve(self) -> Sieve:
+        spared = self.batches.triples if self.recipe.filter_negatives else no_triples()
+        return Sieve.of(self.num_entities, *Queries.both_ways(spared, self.model.num_relations))
 
     def _side_loss(self, side: Side, scorer: Scorer) -> Tensor:
         model, recipe, (queries, negatives, _) = self.model, self.recipe, side
@@ -175,6 +191,5 @@ def _sampler(
             sizes = list(facts.schema.node_counts.values())
             groups = np.repeat(np.arange(len(sizes)), sizes)
         return TruncatedNegatives(recipe.negatives, recipe.neighbour_share, groups)
-    return SharedNegatives(
-        facts.train, len(facts.entities), recipe.negatives, recipe.frequent_share, local
-    )
+    shares = recipe.frequent_share, recipe.related_share
+    return SharedNegatives(facts, recipe.negatives, *shares, recipe.whole_softmax, local)

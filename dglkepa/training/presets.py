@@ -9,7 +9,7 @@ from dglkepa.nn.registry import model_class
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
 from dglkepa.training.labelled import labelled_settings
-from dglkepa.training.recipe import Recipe
+from dglkepa.training.recipe import Recipe, recipe_in
 from dglkepa.training.shape import Shape
 
 RECIPES = ("fast", "best", "paper")
@@ -50,8 +50,10 @@ def make_recipe(
 ) -> Recipe:
     """The recipe `name` for this graph, with the settings that the user `asked` for. `kind` is the
     class of a user's own model."""
+    if written := recipe_in(name):
+        return written.but(**asked)
     if name not in RECIPES:
-        raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(RECIPES)}.")
+        raise InputError(f"There is no recipe {name!r}. Give {', '.join(RECIPES)} or a .json file.")
     given = Recipe(**asked)
     kind = kind or model_class(given.model)
     if name == "paper":

@@ -1,5 +1,8 @@
 """Every setting of a training run."""
 
+import json
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -11,6 +14,7 @@ from pydantic import (
     field_validator,
 )
 
+from dglkepa.errors import InputError
 from dglkepa.nn.options import ModelOptions
 from dglkepa.nn.registry import CUSTOM, MODELS
 
@@ -61,6 +65,10 @@ class Recipe(ModelOptions):
     corrupt: Literal["unif", "bern"] = "unif"
     frequent_share: float = Field(0, ge=0, lt=1)
     """Of shared negatives, the share drawn by degree."""
+    related_share: float = Field(0, ge=0, lt=1)
+    """Of the other shared negatives, the share drawn from the answers of the batch's relations."""
+    whole_softmax: bool = False
+    """Each shared negative stands for the entities that were not drawn, too."""
     neighbour_share: float = Field(0.05, gt=0, le=1)
     """Truncated negatives come from this nearest share of the entities."""
     refresh_epochs: PositiveInt = 5
@@ -91,6 +99,9 @@ class Recipe(ModelOptions):
     symmetric_fill: Share | None = None
     """In relations at least this symmetric, each training triple is also trained turned round."""
 
+    circles: float = Field(1, ge=0, le=100)
+    """The effort spent on circle evidence after training. At 0 the run has none."""
+
     encoder: Literal["rgcn"] | None = None
     """A GNN that gives the model its entity vectors."""
     encoder_layers: int = Field(1, ge=1, le=4)
@@ -117,3 +128,15 @@ class Recipe(ModelOptions):
 
     def but(self, **changes: Any) -> "Recipe":
         return Recipe(**self.model_dump() | changes)
+
+
+def recipe_in(name: object) -> Recipe | None:
+    """The recipe in a .json file, if `name` is the path of one."""
+    if not isinstance(name, str | PathLike) or Path(name).suffix != ".json":
+        return None
+    try:
+        return Recipe(**json.loads(Path(name).expanduser().read_bytes()))
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"The recipe {name} cannot be read: {error}") from None

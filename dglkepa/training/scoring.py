@@ -58,7 +58,8 @@ def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer
     assert isinstance(model, TransX)
     ids = [side.relations(model.num_relations) for side in batch.sides]
     present, relations = renumbered(ids, len(model.relation))
-    packed = model.packed(pulled[0], torch.from_numpy(present))
+    rows = model.kernel_relations(torch.from_numpy(present))
+    packed = Packed(model.kernel_form(), model.kernel_fields(pulled[0]), rows)
     return [
         _FusedScorer(model, side, pulled[0], packed, relations[at], *batch.rows[3 * at :][:3])
         for at, side in enumerate(batch.sides)

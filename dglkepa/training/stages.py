@@ -5,11 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.evaluation.link_prediction import known_answers
+from dglkepa.evaluation.link_prediction import known_answers, validation_sample
 from dglkepa.evaluation.metrics import metrics
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn import EdgeModel, TransE
@@ -20,6 +19,7 @@ from dglkepa.training.encoding import EncoderStore
 from dglkepa.training.labelled import labelled_score
 from dglkepa.training.loop import Objective, Stage
 from dglkepa.training.objective import LinkObjective
+from dglkepa.training.packed import local_store
 from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
@@ -46,7 +46,7 @@ def plan_stages(
     """The warm start, training without the readout and training with it, as far as they apply."""
     validate = _validation(facts, recipe)
     stages: list[Stage] = []
-    store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
+    store: Callable[[EdgeModel, Recipe], LocalStore] = local_store
     if recipe.encoder:
         graph = Neighbourhoods(facts.train, len(facts.entities), len(facts.relations))
         store = partial(EncoderStore, neighbourhoods=graph)
@@ -107,6 +107,6 @@ def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | 
         return None
     if recipe.select_by == "accuracy":
         return lambda model: labelled_score(model, facts)
-    sample = np.random.default_rng(0).permutation(facts.valid)[: recipe.validation_triples]
+    sample = validation_sample(facts, recipe.validation_triples)
     known = known_answers(facts, "valid")
     return lambda model: metrics(rank(model, facts, sample, known)[1])["mrr"]

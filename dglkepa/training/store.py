@@ -77,8 +77,7 @@ class LocalStore:
         for name, weight in self.shared.items():
             if weight.grad is not None:
                 rows, rate = _rows(weight), pace * self._rate(name)
-                ids = torch.arange(len(rows))
-                update_rows(rows, self.squares.get(name), ids, _rows(weight.grad), rate)
+                update_rows(rows, self.squares.get(name), None, _rows(weight.grad), rate)
                 weight.grad = None
         for name, ids, gradients in self._row_gradients():
             keep = 1 - self.recipe.shrink * pace * (name in self._shrinking)
@@ -129,4 +128,4 @@ class LocalStore:
 
 
 def _rows(weight: Tensor) -> Tensor:
-    return torch.atleast_2d(weight.detach()).flatten(0, -2)
+    return weight.detach().reshape(-1, weight.shape[-1] if weight.dim() else 1)

@@ -1,13 +1,18 @@
 """The fused training kernels against autograd through the edge function."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 
 from dglkepa.nn import TransE
-from dglkepa.training import objective
+from dglkepa.training import objective, packed
 from dglkepa.training.building import start_model
+from dglkepa.training.loop import Trainer
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.scoring import is_fused
+from dglkepa.training.stages import plan_stages
 from dglkepa.training.store import LocalStore
 from tests.graphs import random_facts
 
@@ -18,6 +23,8 @@ OWN = {"sampling": "uniform", "negatives": 3}
 CASES = {
     "shared": {"norm": "l2", "reverse": True, "bias": True, "self_negative": True, "pull": 0.1},
     "both sides": {"dim": 32, "negatives": 20, "frequent_share": 0.5, "self_negative": True},
+    "blocks": {"blocks": True, "norm": "l2", "dim": 18},
+    "blocks, L1": OWN | {"blocks": True, "unit_length": True},
     "unit length": {"unit_length": True, "norm": "l2", "dim": 21},
     "margin": OWN | {"loss": "margin", "unit_length": True, "margin": 0.1, "dim": 19},
     "limit": OWN | {"loss": "limit", "false_limit": 9, "bias": True, "self_negative": True},
@@ -61,3 +68,27 @@ def test_a_users_subclass_is_not_fused():
 
     assert is_fused(TransE(3, 1))
     assert not is_fused(Halved(3, 1))
+
+
+@pytest.mark.parametrize("name", ["transe", "transh", "transr", "transd"])
+@pytest.mark.parametrize(
+    "settings",
+    [{"unit_length": True, "dim": 19}, {"norm": "l2", "filter_negatives": False, "blocks": True}],
+    ids=["paper", "other"],
+)
+def test_the_packed_store_trains_as_the_edge_function_does(name, settings, monkeypatch):
+    plain = {"model": name, "dim": 6, "diagonal": True, "epochs": 2, "batch_size": 40}
+    recipe = Recipe(**plain | OWN | settings, loss="margin", optimiser="sgd", rate=0.01)
+    facts = random_facts(0)
+    # All queries are for one side, so that both ways draw their negatives in one call.
+    for heads in 0, 1:
+        monkeypatch.setattr(objective, "head_chances", lambda *_, p=heads: np.full(3, p))
+        found = []
+        for fused in True, False:
+            for module in objective, packed:
+                monkeypatch.setattr(module, "is_fused", lambda model, fused=fused: fused)
+            model = start_model(facts, recipe)
+            trainer = Trainer(model, plan_stages(model, replace(facts, valid=[]), recipe))
+            assert isinstance(trainer.store, packed.PackedStore) == fused
+            found.append(([check.loss for check in trainer.run().history], model.state_dict()))
+        torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)

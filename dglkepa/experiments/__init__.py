@@ -1,0 +1,1 @@
+"""Many runs: comparing models, and tuning one."""

@@ -1,0 +1,174 @@
+"""Training every model on every data set with every seed, and keeping what each run scored."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from dglkepa.api.cluster import FilePath, read_data
+from dglkepa.api.fit import fit
+from dglkepa.api.run import Run
+from dglkepa.data.facts import Facts
+from dglkepa.errors import InputError
+from dglkepa.experiments.budget import within
+from dglkepa.experiments.comparison import Comparison, Outcome
+from dglkepa.ops import threads as using_threads
+from dglkepa.ops.devices import usable_device
+from dglkepa.settings import assignments
+from dglkepa.storage.folder import MANIFEST, write_atomically
+from dglkepa.training.presets import make_recipe
+from dglkepa.training.recipe import Recipe
+
+DEFAULT = "default"
+"""In place of a model's name: the recipe's own choice."""
+RUNS, SUMMARY = "compared-runs", "comparison.json"
+
+
+def compare(
+    data: Any,
+    models: Sequence[str] | Mapping[str, str],
+    *,
+    seeds: int = 3,
+    recipe: str = "fast",
+    seconds: float | None = None,
+    sweep: tuple[str, Sequence[float]] | None = None,
+    held_out: str = "test",
+    out: FilePath | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    on_run: Callable[[str], object] | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Train each of `models` on each data set, with each of that many `seeds`, and test it.
+
+    `data` is whatever `load` reads, a list of paths or names, or a dict from labels to any of
+    those. A model may carry settings, as in "transd-pa:readout=false:dim=50", and `models` may be
+    a dict from labels to models. The others are tested against the first. `settings` are for all.
+
+    With `seconds`, each run gets the epochs whose steps take about that long. `sweep` is a setting
+    and its values. To choose between models, pass `held_out="valid"`. With `out`, runs are kept as
+    they end, and the same call goes on where it stopped. `on_run` hears of each before it starts.
+    """
+    if seeds < 1 or held_out not in ("test", "valid"):
+        raise InputError("Compare with at least 1 seed, on the 'test' or the 'valid' triples.")
+    if seconds is not None and not 0 < seconds < np.inf:
+        raise InputError(f"The time for a run must be above 0 seconds, not {seconds}.")
+    labelled = dict(models) if isinstance(models, Mapping) else {model: model for model in models}
+    swept, values = sweep or (None, [None])
+    if not labelled or not values:
+        raise InputError("There is nothing to compare: give at least one model, and one value.")
+    asked = {label: settings | _settings_of(model) for label, model in labelled.items()}
+    for own in asked.values():
+        fixed = {"seed", *(["epochs"] if seconds else [])} & {*own, swept}
+        if fixed:
+            raise InputError(f"The comparison sets {min(fixed)!r} itself. Leave it out.")
+    graphs, placed = _read_all(data, held_out), str(usable_device(device))
+
+    planned = []
+    for (name, facts), seed, label, value in product(graphs.items(), range(seeds), asked, values):
+        own = asked[label] | {"seed": seed} | ({swept: value} if swept else {})
+        if _is_classified(facts, held_out):
+            own = {"select_by": "accuracy", "circles": 0} | own
+        cell = {"data": name, "model": label, "value": value, "seed": seed}
+        planned.append((cell, facts, make_recipe(recipe, facts, own)))
+
+    with ExitStack() as stack:
+        stack.enter_context(using_threads(threads))
+        folder = _claimed(Path(out or stack.enter_context(TemporaryDirectory())).expanduser())
+        outcomes = []
+        for number, (cell, facts, plan) in enumerate(planned, 1):
+            place = folder / RUNS / _key(facts, plan, seconds, held_out, placed)
+            if not (file := place.with_suffix(".json")).exists():
+                if on_run:
+                    setting = f", {swept} = {cell['value']}" if swept else ""
+                    about = f"{cell['model']}{setting} on {cell['data']}, seed {cell['seed']}"
+                    on_run(f"Run {number} of {len(planned)}: {about}")
+                _write(file, _measure(facts, plan, seconds, held_out, place, placed))
+            shutil.rmtree(place, ignore_errors=True)
+            outcomes.append(Outcome(**cell, **json.loads(file.read_text())))
+        comparison = Comparison.of(outcomes, held_out, swept)
+        _write(folder / SUMMARY, comparison.to_dict(), indent=1)
+    return comparison
+
+
+def _settings_of(model: str) -> dict[str, str]:
+    name, *own = model.strip().split(":")
+    return ({} if name == DEFAULT else {"model": name}) | assignments(own)
+
+
+def _read_all(data: Any, held_out: str) -> dict[str, Facts]:
+    if not isinstance(data, Mapping):
+        is_list = isinstance(data, list) and all(isinstance(one, str | PathLike) for one in data)
+        sources = data if is_list else [data]
+        data = {str(one) if isinstance(one, str | PathLike) else "data": one for one in sources}
+    graphs = {name: read_data(source) for name, source in data.items()}
+    for name, facts in graphs.items():
+        if not len(getattr(facts, held_out)):
+            raise InputError(f"{name} has no {held_out} triples to compare on.")
+    return graphs
+
+
+def _claimed(folder: Path) -> Path:
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not is_free and not (folder / RUNS).is_dir():
+        raise InputError(f"{folder} is not a comparison's folder. Choose a new or empty one.")
+    (folder / RUNS).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _key(facts: Facts, recipe: Recipe, *conditions: object) -> str:
+    """It changes with anything that the result depends on."""
+    splits = facts.train, facts.valid, facts.test, facts.false_valid, facts.false_test
+    sizes = [len(facts.entities), *map(len, splits)]
+    digest = hashlib.sha256(repr((recipe.model_dump(), sizes, facts.schema, conditions)).encode())
+    digest.update(np.concatenate(splits).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _is_classified(facts: Facts, held_out: str) -> bool:
+    return held_out == "test" and len(facts.false_valid) > 0 and len(facts.false_test) > 0
+
+
+def _measure(
+    facts: Facts, recipe: Recipe, seconds: float | None, held_out: str, place: Path, device: str
+) -> dict[str, Any]:
+    if (place / MANIFEST).exists():
+        recipe = Run.load(place).recipe
+    elif seconds:
+        recipe = within(seconds, facts, recipe, device)
+    started = time.perf_counter()
+    run = fit(facts, recipe=recipe, out=place, resume=True, device=device)
+    if _is_classified(facts, held_out):
+        verdicts = run.classify()
+        metric, each = "accuracy", verdicts.each
+        scores = {"score": verdicts.distance_accuracy, "with_graph": verdicts.accuracy}
+    else:
+        ranked = run.evaluate(held_out, device)
+        metric, each = "mrr", ranked.each
+        scores = {"score": ranked.filtered["mrr"], "hits_at_10": ranked.filtered["hits@10"]}
+        if ranked.with_circles:
+            scores["with_graph"] = ranked.with_circles["filtered"]["mrr"]
+    about = {key: run.summary()[key] for key in ("dim", "epochs", "train_seconds", "ending")}
+    return (
+        scores
+        | about
+        | {
+            "metric": metric,
+            "parameters": sum(weight.numel() for weight in run.model.parameters()),
+            "seconds": time.perf_counter() - started,
+            "each": each.astype(float).round(6).tolist(),
+        }
+    )
+
+
+def _write(path: Path, value: Any, indent: int | None = None) -> None:
+    write_atomically(path, lambda partial: partial.write_text(json.dumps(value, indent=indent)))

@@ -1,0 +1,144 @@
+"""A whole SGD step of the margin loss under a TransX model, on packed rows, in two passes.
+
+The first goes query by query, and finds the pairs that break the margin. The second goes entity by
+entity, and steps each row in place, so that no table of gradients is ever written.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from dglkepa.ops.known import Sieve, is_known
+from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.maps import Form, place, unplace
+from dglkepa.ops.packing import clear, describe, fetch, through_numbers
+from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, store, total
+
+_MAPPED, _SLOPE, _SUM, SCRATCH_ROWS = range(4)
+
+
+class Step(NamedTuple):
+    entities: np.ndarray
+    relations: np.ndarray
+    asked: np.ndarray
+    """Each query's directed relation. One past the rows of `relations` asks for a head."""
+    ends: np.ndarray
+    """For each query: its anchor, its answer, and its negatives."""
+    weights: np.ndarray
+    """The loss's slope in the distance to each of `ends`; for an anchor, whether it has one."""
+    queries: np.ndarray
+    to_queries: np.ndarray
+    scratch: np.ndarray
+    to_relations: np.ndarray
+
+
+@parallel_kernel
+def find_losses(form: Form, step: Step, known: Sieve, margin: float, losses: np.ndarray) -> None:
+    count, parts = len(losses), len(step.scratch)
+    for thread in prange(parts):
+        part = np.int64(thread)
+        for b in range(part * count // parts, (part + 1) * count // parts):
+            losses[b] = _query_loss(form, step, known, margin, part, b)
+
+
+@kernel_part
+def _relation_of(step: Step, b: int) -> tuple[int, bool]:
+    heads = step.asked[b] >= len(step.relations)
+    return step.asked[b] - heads * len(step.relations), heads
+
+
+@kernel_part
+def _query_loss(form: Form, step: Step, known: Sieve, margin: float, part: int, b: int) -> float:
+    number, heads = _relation_of(step, b)
+    relation, query, to_query = step.relations[number], step.queries[b], step.to_queries[b]
+    mapped, true_slope = step.scratch[part, _MAPPED], step.scratch[part, _SLOPE]
+    ends, width, direction = step.ends[b], form.width, splat(-1 if heads else 1)
+    factor = splat(place(form, step.entities[ends[0]], relation, heads, mapped)[1])
+    for j in range(0, width, LANES):
+        store(query, (j,), factor * load(mapped, (j,)) + direction * load(relation, (j,)))
+    clear(to_query)
+
+    loss, broken, limit = 0.0, np.float32(0), np.float32(0)
+    upcoming = step.ends[min(b + 1, len(step.ends) - 1)]
+    fetch(step.entities, upcoming[0])
+    for k in range(1, len(ends)):
+        fetch(step.entities, upcoming[k])
+        factor = splat(place(form, step.entities[ends[k]], relation, not heads, mapped)[1])
+        size = splat(0)
+        for j in range(0, width, LANES):
+            residual = load(query, (j,)) - factor * load(mapped, (j,))
+            size += measure(residual, form.squared)
+            store(true_slope if k == 1 else mapped, (j,), slope_of(residual, form.squared))
+        distance, step.weights[b, k] = total(size), 0
+        if k == 1:
+            limit = distance + np.float32(margin)
+        elif not (distance >= limit or ends[k] == ends[1]):
+            if is_known(known, ends[0], step.asked[b], ends[k]):
+                continue
+            loss, broken, step.weights[b, k] = loss + limit - distance, broken + np.float32(1), -1
+            for j in range(0, width, LANES):
+                store(to_query, (j,), load(to_query, (j,)) - load(mapped, (j,)))
+
+    step.weights[b, 0] = step.weights[b, 1] = broken
+    for j in range(0, width, LANES):
+        accumulate(to_query, (j,), splat(broken) * load(true_slope, (j,)))
+        accumulate(step.to_relations, (part, number, j), direction * load(to_query, (j,)))
+    return loss
+
+
+@parallel_kernel
+def step_entities(
+    form: Form, step: Step, rate: float, latest: np.ndarray, chains: np.ndarray
+) -> None:
+    """Each thread takes a range of entities. `latest` holds -1 for each, before and after."""
+    for thread in prange(len(step.scratch)):
+        _step_range(form, step, rate, latest, chains, np.int64(thread))
+
+
+@kernel_part
+def _step_range(
+    form: Form, step: Step, rate: float, latest: np.ndarray, chains: np.ndarray, part: int
+) -> None:
+    earlier, touched, count = chains[part, 0], chains[part, 1], 0
+    parts, columns = len(step.scratch), step.ends.shape[1]
+    first, stop = part * len(latest) // parts, (part + 1) * len(latest) // parts
+    for b in range(len(step.ends)):
+        for k in range(columns):
+            row = step.ends[b, k]
+            if (step.weights[b, k] != 0) & (first <= row) & (row < stop):
+                touched[count] = row
+                count += latest[row] < 0
+                earlier[b * columns + k], latest[row] = latest[row], b << 20 | k
+
+    mapped, slope, sums = (
+        step.scratch[part, _MAPPED],
+        step.scratch[part, _SLOPE],
+        step.scratch[part, _SUM],
+    )
+    for at in range(count):
+        fetch(step.entities, touched[min(at + 4, count - 1)])
+        fetch(step.queries, max(0, latest[touched[min(at + 2, count - 1)]]) >> 20)
+        entity, pair = step.entities[touched[at]], latest[touched[at]]
+        latest[touched[at]] = -1
+        clear(sums)
+        while pair >= 0:
+            b, k = pair >> 20, pair & 0xFFFFF
+            pair = earlier[b * columns + k]
+            fetch(step.queries, max(0, pair) >> 20)
+            number, heads = _relation_of(step, b)
+            relation, is_tail = step.relations[number], heads == (k == 0)
+            placed = place(form, entity, relation, is_tail, mapped)
+            factor, weight = splat(placed[1]), splat(-step.weights[b, k])
+            for j in range(0, form.width, LANES):
+                if k == 0:
+                    store(slope, (j,), load(step.to_queries, (b, j)))
+                else:
+                    residual = load(step.queries, (b, j)) - factor * load(mapped, (j,))
+                    store(slope, (j,), weight * slope_of(residual, form.squared))
+            to_relation = step.to_relations[part, number]
+            unplace(form, entity, relation, is_tail, mapped, placed, slope, sums, to_relation)
+        through_numbers(form, entity, sums)
+        for j in range(0, form.numbers_at, LANES):
+            accumulate(entity, (j,), splat(-rate) * load(sums, (j,)))
+        describe(form, entity)
