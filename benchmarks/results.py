@@ -13,6 +13,7 @@ from pathlib import Path
 import dglkepa
 
 HERE = Path(__file__).parent
+MAIN = ("fb15k-237", "wn18rr")
 TRANSX = [f"trans{letter}{form}" for letter in "ehrd" for form in ("", "-pa")]
 OTHERS = ["transedge-cc", "transedge-cp", "distmult", "complex", "hole", "kg2e", "conve", "rotate"]
 FOUR = ["transe", "transe-pa", "transd", "transd-pa"]
@@ -21,6 +22,14 @@ EQUAL_TIME = {"seconds": 25, "circles": 0, "checks": 2, "validation_triples": 30
 PAPER = {"recipe": "paper", "dim": 50, "margin": 3, "rate": 0.0005, "circles": 0}
 PAPER |= {"validation_triples": 300}
 SHORT = {"circles": 0, "checks": 1, "validation_triples": 300}
+
+# A thousand epochs of TransE, as written, but only the first 60 of the readout's thousand.
+CUT = "epochs=60:warm_start=16.6667:checks=3"
+PAPER_MODELS = {"transe": "transe", "transe-pa": f"transe-pa:{CUT}", "transd": "transd"}
+PAPER_MODELS |= {
+    "transd-pa": f"transd-pa:{CUT}",
+    "transd-pa, unif": f"transd-pa:{CUT}:corrupt=unif",
+}
 
 NO_START = "symmetric_start=none:symmetric_fill=none"
 ABLATION = {
@@ -31,11 +40,39 @@ ABLATION = {
     "both, and the symmetric start": "transr-pa:symmetric_start=0.5:symmetric_fill=none",
 }
 
+READOUTS = {
+    "none": "readout=false",
+    "4 heads, 2 tokens, in the last quarter": "heads=4",
+    "1 head": "heads=1",
+    "8 heads": "heads=8",
+    "1 token": "tokens=1",
+    "8 tokens": "tokens=8",
+    "a start 100 times as large": "readout_start=0.1",
+    "a tenth of the rate": "layer_rate=0.0001",
+    "10 times the rate": "layer_rate=0.01",
+    "from the first step": "readout_share=1",
+}
+BEST = {"recipe": "best", "checks": 2}
+
 EXPERIMENTS = {
-    "paper-plain": ("wn18rr", ["transe", "transd"], PAPER),
-    "paper-transe-pa": ("wn18rr", ["transe-pa"], PAPER),
-    "paper-bern": ("wn18rr", ["transd-pa"], PAPER),
-    "paper-unif": ("wn18rr", {"transd-pa, unif": "transd-pa:corrupt=unif"}, PAPER),
+    **{f"best-{data}": (data, ["default"], BEST) for data in (*MAIN, "fb15k", "wn18")},
+    **{f"fast-{data}": (data, ["default"], {}) for data in MAIN},
+    **{f"models-{data}": (data, TRANSX + OTHERS, EQUAL_TIME) for data in MAIN},
+    **{f"models-{data}": (data, TRANSX, EQUAL_TIME | {"checks": 5}) for data in ("wn11", "fb13")},
+    "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 48, "epochs": 20, "seeds": 3}),
+    "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 48, "epochs": 8}),
+    "readout": (
+        "wn18rr",
+        {label: f"transr-pa:{own}" for label, own in READOUTS.items()},
+        SHORT | {"dim": 24, "epochs": 12, "readout_share": 0.25, "seeds": 3, "held_out": "valid"},
+    ),
+    "dimensions": ("wn18rr", FOUR, SHORT | {"epochs": 12, "sweep": ("dim", [5, 10, 20, 50, 100])}),
+    "heads": (
+        "wn18rr",
+        ["transd-pa"],
+        SHORT | {"dim": 20, "epochs": 6, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 6, 8])},
+    ),
+    "paper": ("wn18rr", PAPER_MODELS, PAPER),
 }
 
 

@@ -101,7 +101,7 @@ def _shared_start(team: Team, start: Start | None) -> tuple[Start, int]:
 
 def _without_entity_rows(tensors: Weights) -> bytes:
     def is_per_entity(name: str) -> bool:
-        return name.removeprefix("squares:").startswith(PER_ENTITY)
+        return name.rpartition(":")[2].startswith(PER_ENTITY)
 
     return safetensors.torch.save(
         {

@@ -157,7 +157,10 @@ def _measure(
         scores = {"score": ranked.filtered["mrr"], "hits_at_10": ranked.filtered["hits@10"]}
         if ranked.with_circles:
             scores["with_graph"] = ranked.with_circles["filtered"]["mrr"]
-    about = {key: run.summary()[key] for key in ("dim", "epochs", "train_seconds", "ending")}
+    about = {
+        key: run.summary()[key]
+        for key in ("dim", "epochs", "train_seconds", "ending", "valid_score")
+    }
     return (
         scores
         | about

@@ -26,6 +26,7 @@ class Outcome:
     score: float
     with_graph: float | None = None
     hits_at_10: float | None = None
+    valid_score: float | None = None
     dim: int
     epochs: float
     ending: str

@@ -25,6 +25,8 @@ class ModelOptions(Settings):
     """TransR: diagonal matrices."""
     blocks: bool = False
     """TransR: matrices of 2-by-2 blocks, whatever `diagonal` says."""
+    turn: float = Field(0, ge=0, le=1)
+    """With `blocks`, the heads' start as random rotations by up to this share of a half turn."""
     layers: int = Field(1, ge=1, le=8)
     """TransEdge: layers of each MLP."""
     own_context: bool = True
@@ -33,3 +35,5 @@ class ModelOptions(Settings):
     """The attention readout. None gives it to the `-pa` models only."""
     heads: int = Field(4, ge=1, le=64)
     tokens: int = Field(2, ge=1, le=64)
+    readout_start: PositiveFloat = 1e-3
+    """How large the readout's values start, beside the residual."""

@@ -19,12 +19,14 @@ class AttentionReadout(nn.Module):
     near zero, so that it starts as the residual's own norm.
     """
 
-    def __init__(self, dim: int, heads: int, tokens: int, squared: bool) -> None:
+    def __init__(
+        self, dim: int, heads: int, tokens: int, squared: bool, start: float = 1e-3
+    ) -> None:
         super().__init__()
         self.tokens, self.squared = tokens, squared
         width = dim + -dim % tokens
         weights = torch.randn(heads, 3, width, width) / width**0.5
-        weights[:, 2] *= 1e-3
+        weights[:, 2] *= start
         self.weights = nn.Parameter(weights)
 
     def forward(self, residual: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ class TransD(TransX):
         return maps.PROJECTION
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
-        return vector + dot(entity["projection"], vector) * self.map_rows(position, relation)
+        return vector.addcmul(dot(entity["projection"], vector), self.map_rows(position, relation))
 
 
 class TransDPA(TransD):

@@ -24,7 +24,7 @@ class TransH(TransX):
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         normal = self.map_rows(position, relation)
-        return vector - dot(normal, vector) * normal
+        return vector.addcmul(dot(normal, vector), -normal)
 
 
 class TransHPA(TransH):

@@ -36,7 +36,9 @@ class Translational(EdgeModel):
         self.squared = (chosen.norm or self.own_norm) == "l2"
         self.reads_out = self.position_aware if chosen.readout is None else chosen.readout
         if self.reads_out:
-            self.readout = AttentionReadout(dim, chosen.heads, chosen.tokens, self.squared)
+            self.readout = AttentionReadout(
+                dim, chosen.heads, chosen.tokens, self.squared, chosen.readout_start
+            )
 
     def entity_fields(self) -> dict[str, EntityField]:
         fields = super().entity_fields()

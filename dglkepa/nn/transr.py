@@ -5,7 +5,7 @@ from torch import Tensor
 
 from dglkepa.errors import InputError
 from dglkepa.nn.fields import Fields, random_signs, take
-from dglkepa.nn.transx import TAIL, TransX
+from dglkepa.nn.transx import HEAD, TAIL, TransX
 from dglkepa.ops import maps, matmul
 from dglkepa.ops.products import scaled
 
@@ -20,6 +20,15 @@ class TransR(TransX):
         if self.options.blocks and self.dim % 2:
             raise InputError(f"2-by-2 blocks need an even dimension, not {self.dim}.")
         self.build_maps(self._with_diagonals(torch.ones_like(self.relation)))
+        if self.options.blocks and self.options.turn:
+            self.maps[HEAD].data.copy_(self._rotations())
+
+    def _rotations(self) -> Tensor:
+        """A reverse starts as its relation's inverse."""
+        shares = 2 * torch.rand(self.num_relations, self.dim // 2) - 1
+        angles = torch.pi * self.options.turn * torch.cat([shares, -shares])[: len(self.relation)]
+        crossed = torch.stack([-angles.sin(), angles.sin()], -1).flatten(1)
+        return torch.cat([angles.cos().repeat_interleave(2, 1), crossed], 1)
 
     def _with_diagonals(self, diagonals: Tensor) -> Tensor:
         if self.options.blocks:
@@ -54,6 +63,7 @@ class TransRPA(TransR):
         # A reflection is its own inverse. Gradient descent does not find one from the identity.
         rows = self.with_reverses(relations)
         self.maps[TAIL][rows] = self._with_diagonals(random_signs(len(relations), self.dim))
+        self.maps[HEAD][rows] = self._with_diagonals(torch.ones(self.dim))
         self.relation[rows] = 0
 
 

@@ -16,6 +16,7 @@ from dglkepa.ops.launch import (
     parallel_kernel,
     thread_copies,
 )
+from dglkepa.ops.matmul import has_tiles, tiled_l1
 from dglkepa.ops.products import Scale, squared_by_products
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
 
@@ -37,6 +38,8 @@ def pair_distances(
     has_sparse_gradient = torch.is_grad_enabled() and queries.is_cpu and not has_blocks
     if pairs is None and squared and not has_sparse_gradient:
         return squared_by_products(queries, candidates, scale)
+    if pairs is None and scale is None and has_tiles(queries) and not torch.is_grad_enabled():
+        return tiled_l1(queries, candidates.T)
     if not queries.is_cpu:
         factors = None if scale is None else scale.rows.index_select(0, scale.which)
         return TritonDistances.apply(queries, factors, candidates, pairs, squared)

@@ -136,6 +136,10 @@ def _sign(builder: Any, a: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, zero), one, rest)
 
 
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 def _power_of_two(builder: Any, whole: Any) -> Any:
     integers = ir.VectorType(ir.IntType(32), whole.type.count)
     exponent = builder.add(builder.fptosi(whole, integers), _filled(integers, 127))
@@ -149,7 +153,7 @@ def _pair_sums(builder: Any, a: Any, b: Any) -> Any:
 
 absolute = _unary(lambda builder, a: _call(builder, "llvm.fabs", a))
 sign = _unary(_sign)
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+maximum = _binary(_greater)
 _rounded = _unary(lambda builder, a: _call(builder, "llvm.rint", a))
 _two_to_the = _unary(_power_of_two)
 swapped = _unary(
@@ -158,19 +162,23 @@ swapped = _unary(
 at_least = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">=", a, b), a.type))
 
 
-@intrinsic
-def total(_: Any, a: Any) -> Any:
-    """The sum of the lanes."""
+def _across_lanes(combine: Callable[..., Any]) -> Any:
+    @intrinsic
+    def function(_: Any, a: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            left = arguments[0]
+            while (half := left.type.count // 2) > 0:
+                halves = (_indices(range(first, first + half)) for first in (0, half))
+                left = combine(builder, *(builder.shuffle_vector(left, left, at) for at in halves))
+            return builder.extract_element(left, ir.IntType(32)(0))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = arguments[0]
-        while (half := sums.type.count // 2) > 0:
-            low, high = (_indices(range(first, first + half)) for first in (0, half))
-            halves = (builder.shuffle_vector(sums, sums, which) for which in (low, high))
-            sums = builder.fadd(*halves)
-        return builder.extract_element(sums, ir.IntType(32)(0))
+        return types.float32(a), generate
 
-    return types.float32(a), generate
+    return function
+
+
+total = _across_lanes(lambda builder, a, b: builder.fadd(a, b))
+greatest = _across_lanes(_greater)
 
 
 @intrinsic

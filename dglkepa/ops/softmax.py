@@ -13,6 +13,7 @@ from dglkepa.ops.simd import (
     aligned,
     at_least,
     exp_wide,
+    greatest,
     load_wide,
     maximum,
     splat_wide,
@@ -27,14 +28,14 @@ def softmax_loss(
     true: Tensor, false: Tensor, extra: Tensor, offsets: Tensor, draws: int | None
 ) -> Tensor:
     """Summed cross-entropy of each `true` distance (B,) against `false + offsets`, (B, K) and
-    (K,), and one `extra` rival (B,).
+    (K,), and a few `extra` rivals (B, X).
 
     The loss is exact. With `draws`, a row's gradient goes to about that many of `false`: the
     likely ones keep theirs, and the unlikely ones are sampled in proportion to theirs. On a GPU
     every one keeps its own.
     """
     if not true.is_cpu:
-        everyone = torch.cat([true.unsqueeze(1), false + offsets, extra.unsqueeze(1)], 1)
+        everyone = torch.cat([true.unsqueeze(1), false + offsets, extra], 1)
         return ((-everyone).logsumexp(1) + true).sum()
     return _SoftmaxLoss.apply(true, false, extra, offsets, draws)
 
@@ -44,8 +45,8 @@ class _SoftmaxLoss(torch.autograd.Function):
     def forward(
         ctx: Any, true: Tensor, false: Tensor, extra: Tensor, offsets: Tensor, draws: int | None
     ) -> Tensor:
-        losses, to_true, to_extra = true.new_empty((3, len(true)))
-        to_false = false.new_empty(false.shape)
+        losses, to_true = true.new_empty((2, len(true)))
+        to_false, to_extra = false.new_empty(false.shape), extra.new_empty(extra.shape)
         inputs = map(array, (true, false, extra, offsets))
         outputs = map(array, (losses, to_true, to_false, to_extra))
         _softmax(*inputs, 1 / draws if draws else 1e-9, kernel_threads(), *outputs)
@@ -75,7 +76,7 @@ def _softmax(
     for thread in prange(parts):
         part = np.int64(thread)
         row, whole_vectors = aligned(1, -(-width // WIDE) * WIDE)[0], width - width % WIDE
-        lanes, phases = np.empty(WIDE, np.float32), np.empty(WIDE, np.float32)
+        phases = np.empty(WIDE, np.float32)
         for k in range(WIDE):
             phases[k] = k / WIDE
         for b in range(part * count // parts, (part + 1) * count // parts):
@@ -87,13 +88,13 @@ def _softmax(
                 row[k] = -(false[b, k] + offsets[k])
             for k in range(width, len(row)):
                 row[k] = -np.inf
-            highest = splat_wide(-min(true[b], extra[b]))
+            least = true[b]
+            for k in range(extra.shape[1]):
+                least = min(least, extra[b, k])
+            highest = splat_wide(-least)
             for k in range(0, len(row), WIDE):
                 highest = maximum(highest, load_wide(row, (k,)))
-            store(lanes, (0,), highest)
-            top = lanes[0]
-            for k in range(WIDE):
-                top = max(top, lanes[k])
+            top = greatest(highest)
 
             sums = splat_wide(0)
             for k in range(0, len(row), WIDE):
@@ -101,10 +102,15 @@ def _softmax(
                 sums += weights
                 store(row, (k,), weights)
             mass = total(sums)
-            rival = np.exp(-extra[b] - top)
+            rival = np.float32(0)
+            for k in range(extra.shape[1]):
+                to_extra[b, k] = np.exp(-extra[b, k] - top)
+                rival += to_extra[b, k]
             whole = mass + rival + np.exp(-true[b] - top)
             losses[b] = np.log(whole) + true[b] + top
-            to_true[b], to_extra[b] = (mass + rival) / whole, -rival / whole
+            to_true[b] = (mass + rival) / whole
+            for k in range(extra.shape[1]):
+                to_extra[b, k] /= -whole
 
             # Systematic sampling: in each lane, small weights add up until they make one quantum.
             quantum = splat_wide(np.maximum(grain * mass, 1e-12))

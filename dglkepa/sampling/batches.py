@@ -19,6 +19,13 @@ class Side(NamedTuple):
     queries: Queries
     negatives: Negatives
     heads: bool
+    linked: np.ndarray | None = None
+    """A few more negatives for each query, which a softmax takes as they are."""
+
+    def entities(self) -> list[np.ndarray]:
+        """Its negatives, its anchors, its answers, and any linked negatives."""
+        linked = [] if self.linked is None else [self.linked.ravel()]
+        return [self.negatives.ids, self.queries.anchor, self.queries.answer, *linked]
 
     def relations(self, num_relations: int) -> np.ndarray:
         """Their rows in the model's table."""
@@ -29,13 +36,13 @@ class Batch(NamedTuple):
     queries: Queries
     sides: list[Side]
     entities: list[Tensor]
-    """What to pull: each side's negatives, anchors and answers, or the distinct ids among them."""
+    """What to pull: each side's `entities`, or the distinct ids among them."""
     rows: list[np.ndarray] | None
     """If it is the distinct ids, each of those parts as places there."""
 
     @classmethod
     def of(cls, queries: Queries, sides: list[Side], num_entities: int, merge: bool) -> "Batch":
-        parts = [ids for side in sides for ids in (side.negatives.ids, *side.queries[::2])]
+        parts = [ids for side in sides for ids in side.entities()]
         if not merge or not parts:
             return cls(queries, sides, list(map(torch.from_numpy, parts)), None)
         ids, rows = renumbered(parts, num_entities)

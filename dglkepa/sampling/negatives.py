@@ -142,3 +142,17 @@ class SeenNegatives:
     def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
         low, high = self.starts[queries.relation, None], self.starts[queries.relation + 1, None]
         return Negatives.for_each(self.entities[random.integers(low, high, (len(low), self.count))])
+
+
+class LinkedNegatives:
+    """Each query's own, drawn from the entities that any relation joins to its anchor."""
+
+    def __init__(self, facts: Facts, count: int) -> None:
+        ends = facts.train[:, ::2]
+        order = np.argsort(ends.ravel(), kind="stable")
+        self.others, self.count = ends[:, ::-1].ravel()[order], count
+        self.starts = np.searchsorted(ends.ravel()[order], np.arange(len(facts.entities) + 1))
+
+    def draw_ids(self, queries: Queries, random: np.random.Generator) -> np.ndarray:
+        low, high = self.starts[queries.anchor, None], self.starts[queries.anchor + 1, None]
+        return self.others[low + (random.random((len(low), self.count)) * (high - low)).astype(int)]

@@ -12,11 +12,13 @@ from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.devices import own_random_state
+from dglkepa.training.averaging import Average
 from dglkepa.training.progress import Check, Checkpoint, Progress, Status, Weights
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore, Store
 
 _MOST_STEPS_BETWEEN_CHECKS = 2000
+_AVERAGED = 30
 
 
 class Objective(Protocol):
@@ -77,6 +79,7 @@ class Trainer:
         epochs = self.progress.epochs.get(self.stage.name, 0)
         self.progress.step = round(epochs * self.stage.objective.steps_per_epoch)
         self.stage.objective.state.update(checkpoint.state_of("objective"))
+        self.average = Average(checkpoint.state_of("average"))
         self._open_store(checkpoint.state_of("squares"))
 
     def _open_store(self, squares: Weights) -> None:
@@ -97,6 +100,7 @@ class Trainer:
                 if not self._step():
                     progress.ending = "diverged"
                     return
+                self._average_if_due()
                 check = self._check() if self._check_is_due() else None
             if check is not None:
                 self._move_on_if_done()
@@ -117,6 +121,7 @@ class Trainer:
         """A view of the present state: save it before the next step."""
         state = {f"squares:{name}": value for name, value in self.store.squares.items()}
         state |= {f"objective:{name}": value for name, value in self.stage.objective.state.items()}
+        state |= {f"average:{name}": value for name, value in self.average.state.items()}
         current, state = (
             {name: tensor.cpu() for name, tensor in tensors.items()}
             for tensors in (self.model.state_dict(), state)
@@ -176,6 +181,19 @@ class Trainer:
         progress.train_seconds += time.perf_counter() - started
         return True
 
+    def _average_if_due(self) -> None:
+        span, left = (
+            self.stage.recipe.average * self.stage.steps,
+            self.stage.steps - self.progress.step,
+        )
+        if not (self._at_the_end() or left % math.ceil(max(1, span / _AVERAGED)) == 0):
+            return
+        if span and left < span:
+            self.store.inspect(lambda: None)
+            self.average.add(self.model)
+        if self._at_the_end():
+            self.average.move_into(self.model)
+
     def _at_the_end(self) -> bool:
         return self.progress.step >= (self.stage.last_step or self.stage.steps)
 
@@ -212,4 +230,5 @@ class Trainer:
             return
         self.keep_best()
         progress.stage, progress.step = progress.stage + 1, 0
+        self.average = Average({})
         self._open_store({})

@@ -18,15 +18,14 @@ def limit_loss(
 
 
 def recipe_loss(
-    recipe: Recipe, true: Tensor, false: Tensor, extra: Tensor | None, log_excess: Tensor | None
+    recipe: Recipe, true: Tensor, false: Tensor, extra: Tensor, log_excess: Tensor | None
 ) -> Tensor:
-    """`extra` (B,) is one more false distance. `log_excess` (K,) is as in `Negatives`."""
+    """`extra` (B, X) holds a few more false distances. `log_excess` (K,) is as in `Negatives`."""
     if recipe.loss == "softmax":
-        extra = torch.full_like(true, torch.inf) if extra is None else extra
         offsets = false.new_zeros(false.shape[1]) if log_excess is None else log_excess
         return softmax_loss(true, false, extra, offsets, recipe.draws)
-    if extra is not None:
-        false = torch.cat([false, extra.unsqueeze(1)], 1)
+    if extra.shape[1]:
+        false = torch.cat([false, extra], 1)
     if recipe.loss == "margin":
         return margin_loss(true, false, recipe.margin)
     return limit_loss(true, false, recipe.true_limit, recipe.false_limit, recipe.false_weight)

@@ -17,6 +17,7 @@ from dglkepa.ops.known import Sieve, hide_known
 from dglkepa.ops.norms import squared_norm
 from dglkepa.sampling.batches import Batch, Batches, Side, head_chances
 from dglkepa.sampling.negatives import (
+    LinkedNegatives,
     NegativeSampler,
     SeenNegatives,
     SharedNegatives,
@@ -64,7 +65,8 @@ class LinkObjective:
             facts = replace(facts, train=np.concatenate([facts.train, turned]))
         self.sampler = _sampler(facts, recipe, groups, share and share.local_entities)
         self.known = None
-        if recipe.filter_negatives:
+        self.linked = LinkedNegatives(facts, recipe.linked) if recipe.linked else None
+        if recipe.filter_negatives or recipe.linked:
             self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
         chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
         by_relation = model.works_by_relation or recipe.related_share > 0
@@ -99,7 +101,12 @@ class LinkObjective:
             split = int(np.count_nonzero(queries.relation < self.model.num_relations))
         parts = [(False, queries.pick(slice(split))), (True, queries.pick(slice(split, None)))]
         sides = [
-            Side(part, self.sampler.draw(part, random), heads)
+            Side(
+                part,
+                self.sampler.draw(part, random),
+                heads,
+                self.linked and self.linked.draw_ids(part, random),
+            )
             for heads, part in parts
             if len(part.anchor)
         ]
@@ -119,23 +126,27 @@ class LinkObjective:
         return Sieve.of(self.num_entities, *Queries.both_ways(spared, self.model.num_relations))
 
     def _side_loss(self, side: Side, scorer: Scorer) -> Tensor:
-        model, recipe, (queries, negatives, _) = self.model, self.recipe, side
+        model, recipe, (queries, negatives, _, linked) = self.model, self.recipe, side
         head, relation, tail = scorer.head, scorer.relation, scorer.tail
         each = np.arange(len(relation))[:, None]
-        if self.known is None:
-            known = np.hstack([each, each + 1]), queries.answer
-        else:
+        known = spared = np.hstack([each, each + 1]), queries.answer
+        if self.known is not None:
             known = self.known.spans(queries.anchor, queries.relation), self.known.answers
+        if recipe.filter_negatives:
+            spared = known
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
-            true, itself, false = scorer.contrast(choice, recipe.self_negative)
-            hide_known(false, negatives.ids, choice, *known)
-            if itself is not None:
-                hide_known(itself.unsqueeze(1), queries.anchor, each, *known)
+            true, extra, false = scorer.contrast(choice, recipe.self_negative)
+            hide_known(false, negatives.ids, choice, *spared)
+            if recipe.self_negative:
+                hide_known(extra[:, :1], queries.anchor, each, *spared)
+            if linked is not None:
+                places = np.arange(linked.size).reshape(linked.shape)
+                hide_known(extra[:, -recipe.linked :], linked.ravel(), places, *known)
             excess = None
             if choice is None and negatives.log_excess is not None:
                 excess = torch.from_numpy(negatives.log_excess).to(model.device)
-            loss = recipe_loss(recipe, true, false, itself, excess)
+            loss = recipe_loss(recipe, true, false, extra, excess)
             if recipe.pull:
                 biases = head["bias"].sum() + tail["bias"].sum() if "bias" in model.entities else 0
                 loss = loss + recipe.pull * (true.sum() - biases)

@@ -21,7 +21,11 @@ def local_store(model: EdgeModel, recipe: Recipe) -> LocalStore:
     plain = is_fused(model) and not (model.position_aware or model.reads_out)
     extras = (recipe.bias, recipe.reverse, recipe.self_negative, recipe.pull, recipe.decay)
     kind = recipe.loss, recipe.optimiser, recipe.sampling
-    if plain and kind == ("margin", "sgd", "uniform") and not any([*extras, recipe.relation_decay]):
+    if (
+        plain
+        and kind == ("margin", "sgd", "uniform")
+        and not any([*extras, recipe.relation_decay, recipe.linked])
+    ):
         return PackedStore(model, recipe)
     return LocalStore(model, recipe)
 
@@ -33,7 +37,7 @@ class PackedStore(LocalStore):
 
     def __init__(self, model: EdgeModel, recipe: Recipe) -> None:
         super().__init__(model, recipe)
-        self.form, count = self.model.kernel_form(), model.num_entities
+        self.form, count = self.model.kernel_form(), len(model.entities["embedding"])
         self.rows = torch.empty(count, self.form.row_width)
         fields = self.model.kernel_fields(dict(model.entities))
         packing.pack(self.form, *map(array, fields), self.rows.numpy())

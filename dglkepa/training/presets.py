@@ -4,7 +4,7 @@ from typing import Any
 
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
-from dglkepa.nn import Bilinear, ConvE, EdgeModel, RotatE
+from dglkepa.nn import Bilinear, ConvE, EdgeModel, RotatE, TransR
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
@@ -16,14 +16,35 @@ RECIPES = ("fast", "best", "paper")
 
 Settings = dict[str, Any]
 
+_NOT_SMALL: Settings = {"whole_softmax": True, "average": 0.6, "cool_down": 0, "patience": None}
+_LEXICAL: Settings = {"negatives": 512, "frequent_share": 0.25}
+_TYPED: Settings = {
+    "negatives": 1024,
+    "frequent_share": 0.15,
+    "related_share": 0.8,
+    "batch_size": 2048,
+}
+
 _L1: Settings = {"start_length": 0.016, "rate": 0.02, "map_rate": 0.02, "pull": 0.1}
 _L2: Settings = {"start_length": 0.01, "rate": 0.1, "decay": 0.05, "reverse": True, "bias": True}
+_LEXICAL_L2: Settings = {"rate": 0.3, "map_rate": 0.05, "pull": 0.5, "decay": 0.01}
+_TYPED_L2: Settings = {
+    "rate": 0.25,
+    "map_rate": 0.05,
+    "pull": 0.05,
+    "decay": 0.04,
+    "bias": False,
+    "adagrad_start": 0.05,
+}
+_REDUNDANT_LEXICAL: Settings = {"pull": 0.1, "map_rate": 0.02}
+_REDUNDANT_TYPED: Settings = {"pull": 0, "decay": 0.005}
 _TRANSEDGE: Settings = {"start_length": 0.1, "rate": 0.08, "layer_rate": 0.015, "decay": 0.015}
 _SPARSE_TRANSEDGE: Settings = {
     "rate": 0.07,
     "layer_rate": 0.003,
     "pull": 0.2,
-    "symmetric_fill": 0.5,
+    "whole_softmax": False,
+    "negatives": 256,
 }
 _DENSE_TRANSEDGE: Settings = {
     "queries": 2.5e6,  # longer, it learns the facts by heart
@@ -59,7 +80,7 @@ def make_recipe(
     if name == "paper":
         settings = _paper(given, kind, facts)
     else:
-        settings = _tuned(given, kind, facts, effort=1 + (name == "best"))
+        settings = _tuned(given, kind, facts, best=name == "best")
     settings["name"] = name
     if "epochs" in asked:
         settings["patience"] = None
@@ -104,13 +125,13 @@ def _paper(given: Recipe, kind: type[EdgeModel], facts: Facts) -> Settings:
     }
 
 
-def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> Settings:
-    """`fast` at effort 1, and `best` at effort 2. `queries` is about how many `fast` trains on."""
+def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, best: bool) -> Settings:
+    """`fast`, or `best`. `queries` is about how many `fast` trains on."""
     shape = Shape.of(facts)
     settings: Settings = {
         "dim": 256 if not shape.small and shape.entities <= 200_000 else 128,
         "queries": 8e6,
-        "batch_size": min(1024, max(128, shape.triples // 10)),
+        "batch_size": 1024,
         "negatives": 256,
         "frequent_share": 0.5,
         "filter_negatives": False,
@@ -119,6 +140,9 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> S
         "patience": 0.4,
         "validation_triples": min(3000, max(300, 300_000_000 // shape.entities)),
     }
+    if not shape.small:
+        settings |= _NOT_SMALL | (_LEXICAL if shape.lexical else _TYPED)
+        settings["symmetric_fill"] = 0.5 if shape.sparse else None
     if not kind.has_fast_path():
         settings |= _edge_by_edge(shape)
     elif issubclass(kind, Translational):
@@ -126,21 +150,30 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, effort: int) -> S
     elif issubclass(kind, ConvE):
         settings |= _CONVE | {"dim": 128, "queries": 2e6, "self_negative": False}
     elif issubclass(kind, Bilinear):
-        settings |= _BILINEAR | {"negatives": 768}
+        settings |= _BILINEAR | {"negatives": max(768, settings["negatives"])}
+        settings["rate"] *= 1 if shape.small else 3
     elif issubclass(kind, RotatE):
         settings |= _ROTATE | {"negatives": 128, "draws": 16}
     if given.encoder:
         settings |= _with_encoder(settings, shape)
-    settings["dim"] *= effort
-    settings["epochs"] = effort * min(150, max(10, round(settings.pop("queries") / shape.triples)))
+    settings["batch_size"] = min(settings["batch_size"], max(128, shape.triples // 10))
+    most_epochs = min(150, max(40, 2500 * settings["batch_size"] // shape.triples))
+    settings["epochs"] = min(most_epochs, max(10, round(settings.pop("queries") / shape.triples)))
+    if best:
+        settings |= _more_effort(settings, shape)
     if "model" not in given.model_fields_set and not given.encoder:
         settings |= labelled_settings(facts)
     return settings
 
 
+def _more_effort(settings: Settings, shape: Shape) -> Settings:
+    factors = {"dim": 2, "epochs": 2, "negatives": 1 if shape.small else 2 if shape.lexical else 4}
+    return {name: factor * settings[name] for name, factor in factors.items()} | {"circles": 3}
+
+
 def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Settings:
     transedge = issubclass(kind, TransEdge)
-    norm = given.norm or ("l1" if shape.sparse and not transedge else "l2")
+    norm = given.norm or "l2"
     reads_out = given.readout
     if reads_out is None:
         reads_out = "model" in given.model_fields_set and kind.position_aware
@@ -149,18 +182,27 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
         "norm": norm,
         "readout": reads_out,
         "readout_share": 0.1,
-        "draws": 32 if norm == "l2" else 16,
+        "draws": 32 if shape.small else 16,
         "symmetric_start": 0.5 if shape.sparse or shape.small else None,
-        "tie": 0.001,
+        "tie": 0.001 if shape.small else 0,
         "shrink": 0.3 if shape.sparse else 0.01,
         "layer_rate": 0.001,
     }
     # Only diagonal TransR and TransE are cheap enough for long vectors.
     if reads_out or given.model not in ("transr-pa", "transr", "transe", "transe-pa"):
         settings["dim"] = 128
-    elif norm == "l2":
+    elif shape.small:
         settings["negatives"] = 768
-    settings |= _L1 if norm == "l1" else _L2
+    settings |= _L1 | {"negatives": 256, "whole_softmax": False} if norm == "l1" else _L2
+    if norm == "l2" and not (transedge or shape.small):
+        settings |= _LEXICAL_L2 if shape.lexical else _TYPED_L2
+        if shape.lexical and issubclass(kind, TransR) and given.dim % 2 == 0:
+            blocks = "diagonal" not in given.model_fields_set
+            settings |= {"blocks": blocks, "turn": 0.6, "map_rate": 0.004}
+        if shape.redundant:
+            settings |= _REDUNDANT_LEXICAL if shape.lexical else _REDUNDANT_TYPED
+        elif shape.exclusive and not shape.lexical:
+            settings["linked"] = 4
     if transedge:
         settings |= _TRANSEDGE | {"dim": 96, "queries": 4e6, "draws": 16}
         if shape.sparse:
@@ -185,5 +227,5 @@ def _with_encoder(settings: Settings, shape: Shape) -> Settings:
         "dim": min(settings["dim"], 128),
         "queries": settings["queries"] / 2,
         "layer_rate": 0.01,
-        "batch_size": min(4096, max(128, shape.triples // 10)),
+        "batch_size": 4096,
     }

@@ -44,7 +44,7 @@ class Checkpoint:
     current: Weights = field(default_factory=dict)
     best: Weights = field(default_factory=dict)
     state: Weights = field(default_factory=dict)
-    """The optimiser's, as `squares:NAME`, and the objective's, as `objective:NAME`."""
+    """The optimiser's `squares:NAME`, the `objective:NAME`, and the running `average:NAME`."""
 
     def state_of(self, owner: str) -> Weights:
         names = (name.partition(":") for name in self.state)

@@ -76,6 +76,8 @@ class Recipe(ModelOptions):
     """No training fact counts as a negative. Without it, only a query's own answer is spared."""
     self_negative: bool = False
     """The query's own entity is one more negative."""
+    linked: int = Field(0, ge=0, le=1024)
+    """More negatives for each query, from the entities that other relations join to its own."""
     hardest: PositiveInt = 4
     """With shared negatives, the readout trains on this many of each query's nearest."""
     run_length: PositiveInt = 64
@@ -90,6 +92,8 @@ class Recipe(ModelOptions):
     """For MLPs and the readout. None is `rate`."""
     cool_down: Share = 0
     """The last share of a stage, over which rates fall to zero."""
+    average: Share = 0
+    """The last share of a stage, whose weights are averaged. The stage ends on their mean."""
     adagrad_start: NonNegativeFloat = 0
     shrink: float = Field(0, ge=0, lt=1)
     """The share that TransE-pa's offsets lose after each of their steps."""

@@ -1,7 +1,7 @@
 """The distances and penalties of a batch's queries: by the edge function, or by fused kernels."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -21,8 +21,8 @@ from dglkepa.structure.arrays import renumbered
 
 class Contrast(NamedTuple):
     true: Tensor
-    itself: Tensor | None
-    """From each anchor to itself."""
+    extra: Tensor
+    """From each anchor to itself, if that is asked for, and to its linked negatives."""
     false: Tensor
 
 
@@ -51,25 +51,35 @@ def is_fused(model: EdgeModel) -> bool:
 def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer]:
     """One for each side. `pulled` holds the fields of `batch.entities`."""
     if batch.rows is None:
-        return [
-            _EdgeScorer(model, side, *pulled[3 * at : 3 * at + 3])
-            for at, side in enumerate(batch.sides)
-        ]
+        return [_EdgeScorer(model, *parts) for parts in _by_side(batch, pulled)]
     assert isinstance(model, TransX)
     ids = [side.relations(model.num_relations) for side in batch.sides]
     present, relations = renumbered(ids, len(model.relation))
     rows = model.kernel_relations(torch.from_numpy(present))
     packed = Packed(model.kernel_form(), model.kernel_fields(pulled[0]), rows)
     return [
-        _FusedScorer(model, side, pulled[0], packed, relations[at], *batch.rows[3 * at :][:3])
-        for at, side in enumerate(batch.sides)
+        _FusedScorer(model, pulled[0], packed, own, *parts)
+        for own, parts in zip(relations, _by_side(batch, batch.rows), strict=True)
     ]
+
+
+def _by_side(batch: Batch, parts: list[Any]) -> Iterator[tuple[Any, ...]]:
+    """Each side, with its share of `parts`."""
+    left = iter(parts)
+    return ((side, *(next(left) for _ in side.entities())) for side in batch.sides)
 
 
 class _EdgeScorer:
     def __init__(
-        self, model: EdgeModel, side: Side, candidates: Fields, anchor: Fields, answer: Fields
+        self,
+        model: EdgeModel,
+        side: Side,
+        candidates: Fields,
+        anchor: Fields,
+        answer: Fields,
+        linked: Fields | None = None,
     ) -> None:
+        self.linked = linked
         self.model, self.heads, self.candidates, self.anchor = model, side.heads, candidates, anchor
         self.relation = torch.from_numpy(side.relations(model.num_relations)).to(model.device)
         self.head, self.tail = (answer, anchor) if side.heads else (anchor, answer)
@@ -81,8 +91,14 @@ class _EdgeScorer:
         with own_random_state(model.device):
             true = model(self.head, relation, self.tail)["distance"]
         false = model.distances(anchor, relation, self.candidates, self.heads, rows)
-        itself = model(anchor, relation, anchor)["distance"].clone() if with_itself else None
-        return Contrast(true, itself, false)
+        extra = [false[:, :0].detach()]
+        if with_itself:
+            extra.append(model(anchor, relation, anchor)["distance"].unsqueeze(1))
+        if self.linked is not None:
+            own = torch.arange(len(self.linked["embedding"]), device=model.device)
+            own = own.view(len(relation), -1)
+            extra.append(model.distances(anchor, relation, self.linked, self.heads, own))
+        return Contrast(true, torch.cat(extra, 1), false)
 
     def squared_lengths(self) -> Tensor:
         return self.model.squared_lengths(self.head, self.relation, self.tail)
@@ -92,24 +108,26 @@ class _FusedScorer:
     def __init__(
         self,
         model: TransX,
-        side: Side,
         fields: Fields,
         packed: Packed,
         relations: np.ndarray,
+        side: Side,
         candidates: np.ndarray,
         anchors: np.ndarray,
         answers: np.ndarray,
+        linked: np.ndarray | None = None,
     ) -> None:
         self.model, self.heads, self.fields, self.packed = model, side.heads, fields, packed
         self.relations, self.candidates = relations, candidates
         self.anchors, self.answers = anchors, answers
+        self.linked = (anchors[:0] if linked is None else linked).reshape(len(anchors), -1)
         self.relation = torch.from_numpy(side.relations(model.num_relations))
         ends = _Rows(fields, anchors), _Rows(fields, answers)
         self.head, self.tail = ends[::-1] if side.heads else ends
 
     def contrast(self, choice: np.ndarray | None, with_itself: bool) -> Contrast:
-        model, first = self.model, 1 + with_itself
-        columns = [self.answers, self.anchors][:first]
+        model, first = self.model, 1 + with_itself + self.linked.shape[1]
+        columns = [self.answers, *[self.anchors] * with_itself, self.linked]
         shared = self.candidates if choice is None else self.candidates[:0]
         if choice is not None:
             columns.append(self.candidates[choice])
@@ -120,7 +138,7 @@ class _FusedScorer:
             residuals = found.residuals[..., : model.dim].flatten(0, 1)
             distances = distances + model.readout.of_many(residuals).view_as(distances)
         false = found.shared if choice is None else distances[:, first:]
-        return Contrast(distances[:, 0], distances[:, 1] if with_itself else None, false)
+        return Contrast(distances[:, 0], distances[:, 1:first], false)
 
     def squared_lengths(self) -> Tensor:
         return self.lengths.sum()

@@ -79,6 +79,7 @@ def plan_stages(
                 map_rate=(recipe.map_rate or recipe.rate) / 50,
                 layer_rate=recipe.layer_rate or recipe.rate,
                 cool_down=1,
+                average=0,
             )
             add(READOUT, model, recipe.readout_share, settings=gentle)
         else:

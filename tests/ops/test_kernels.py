@@ -44,7 +44,8 @@ def test_l1_equals_cdist(queries, candidates, width):
 def test_softmax_loss_is_cross_entropy(queries, negatives):
     torch.manual_seed(0)
     inputs = [
-        torch.randn(shape, requires_grad=True) for shape in [queries, (queries, negatives), queries]
+        torch.randn(shape, requires_grad=True)
+        for shape in [queries, (queries, negatives), (queries, 2)]
     ]
     (true, false, extra), offsets = inputs, torch.randn(negatives)
     expected = -torch.column_stack([-true, -false - offsets, -extra]).log_softmax(1)[:, 0].sum()
@@ -55,7 +56,7 @@ def test_the_sampled_softmax_gradient_is_sparse_and_right_on_average():
     torch.manual_seed(0)
     row, true = torch.randn(200), torch.zeros(3000)
     false = row.repeat(3000, 1).requires_grad_()
-    softmax_loss(true, false, true + torch.inf, torch.zeros(200), 10).backward()
+    softmax_loss(true, false, torch.empty(3000, 0), torch.zeros(200), 10).backward()
     assert 9 < false.grad.count_nonzero(1).float().mean() < 11
     expected = -torch.cat([true[:1], -row]).softmax(0)[1:]
     torch.testing.assert_close(false.grad.mean(0), expected, rtol=0, atol=2e-4)

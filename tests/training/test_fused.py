@@ -23,6 +23,7 @@ OWN = {"sampling": "uniform", "negatives": 3}
 CASES = {
     "shared": {"norm": "l2", "reverse": True, "bias": True, "self_negative": True, "pull": 0.1},
     "both sides": {"dim": 32, "negatives": 20, "frequent_share": 0.5, "self_negative": True},
+    "linked": {"linked": 2, "self_negative": True, "norm": "l2", "filter_negatives": False},
     "blocks": {"blocks": True, "norm": "l2", "dim": 18},
     "blocks, L1": OWN | {"blocks": True, "unit_length": True},
     "unit length": {"unit_length": True, "norm": "l2", "dim": 21},

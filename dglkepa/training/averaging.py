@@ -1,0 +1,30 @@
+"""The running mean of a model's weights, which is steadier than the weights of any one step."""
+
+import torch
+from torch import nn
+
+from dglkepa.training.progress import Weights
+
+_COUNT = "#"
+
+
+class Average:
+    """`state` is all that a checkpoint needs."""
+
+    def __init__(self, state: Weights) -> None:
+        self.state = dict(state)
+
+    @torch.no_grad()
+    def add(self, model: nn.Module) -> None:
+        count = self.state[_COUNT] = self.state.get(_COUNT, torch.zeros(())) + 1
+        for name, weight in model.named_parameters():
+            mean = self.state[name].to(weight.device) if name in self.state else weight.clone()
+            self.state[name] = mean.lerp_(weight, 1 / count.item())
+
+    @torch.no_grad()
+    def move_into(self, model: nn.Module) -> None:
+        """Give the model the mean, if there is one, and start anew."""
+        for name, weight in model.named_parameters():
+            if name in self.state:
+                weight.copy_(self.state[name])
+        self.state.clear()
