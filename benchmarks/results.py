@@ -18,7 +18,7 @@ TRANSX = [f"trans{letter}{form}" for letter in "ehrd" for form in ("", "-pa")]
 OTHERS = ["transedge-cc", "transedge-cp", "distmult", "complex", "hole", "kg2e", "conve", "rotate"]
 FOUR = ["transe", "transe-pa", "transd", "transd-pa"]
 
-EQUAL_TIME = {"seconds": 25, "circles": 0, "checks": 2, "validation_triples": 300}
+EQUAL_TIME = {"seconds": 15, "circles": 0, "checks": 2, "validation_triples": 300}
 PAPER = {"recipe": "paper", "dim": 50, "margin": 3, "rate": 0.0005, "circles": 0}
 PAPER |= {"validation_triples": 300}
 SHORT = {"circles": 0, "checks": 1, "validation_triples": 300}
@@ -58,7 +58,10 @@ EXPERIMENTS = {
     **{f"best-{data}": (data, ["default"], BEST) for data in (*MAIN, "fb15k", "wn18")},
     **{f"fast-{data}": (data, ["default"], {}) for data in MAIN},
     **{f"models-{data}": (data, TRANSX + OTHERS, EQUAL_TIME) for data in MAIN},
-    **{f"models-{data}": (data, TRANSX, EQUAL_TIME | {"checks": 5}) for data in ("wn11", "fb13")},
+    **{
+        f"models-{data}": (data, TRANSX, EQUAL_TIME | {"checks": 5, "seconds": 10})
+        for data in ("wn11", "fb13")
+    },
     "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 48, "epochs": 20, "seeds": 3}),
     "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 48, "epochs": 8}),
     "readout": (

@@ -62,3 +62,8 @@ def test_the_readme_lists_every_page():
 def test_the_reference_is_what_the_docstrings_say():
     script = runpy.run_path(str(ROOT / "scripts/reference.py"))
     assert script["PAGE"].read_text() == script["page"](), "run scripts/reference.py"
+
+
+def test_the_results_page_is_what_the_result_files_say():
+    script = runpy.run_path(str(ROOT / "benchmarks/results_page.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run benchmarks/results_page.py"

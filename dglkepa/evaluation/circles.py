@@ -59,7 +59,8 @@ class CircleEvidence:
             rows, entities, tallies = rows[fitting], entities[fitting], tallies[fitting]
         scale = torch.tensor([np.e - 1] * BEST + [1 / _LEAST_TELLING] * (tallies.shape[1] - BEST))
         features = torch.from_numpy(tallies).mul_(scale).add_(1).log_()
-        return Reached(*map(torch.from_numpy, (rows, entities - candidates.start)), features)
+        columns = torch.from_numpy(entities - candidates.start)
+        return Reached(torch.from_numpy(rows), columns, features)
 
     def subtract(
         self, distances: Tensor, anchor: np.ndarray, relation: np.ndarray, candidates: range

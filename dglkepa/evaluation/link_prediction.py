@@ -31,7 +31,7 @@ def evaluate(
     triples = getattr(facts, split)
     if not len(triples):
         raise InputError(f"The run's data has no {split} triples to rank.")
-    evidence = circles and CircleEvidence.within(facts.train, facts, circles)
+    evidence = CircleEvidence.within(facts.train, facts, circles) if circles else None
     ranks = rank(model, facts, triples, known_answers(facts, split), evidence)
     degrees = np.bincount(facts.train[:, ::2].ravel(), minlength=len(facts.entities))
     unseen = int((degrees[triples[:, ::2]] == 0).any(axis=1).sum())

@@ -63,6 +63,7 @@ def compare(
     if seconds is not None and not 0 < seconds < np.inf:
         raise InputError(f"The time for a run must be above 0 seconds, not {seconds}.")
     labelled = dict(models) if isinstance(models, Mapping) else {model: model for model in models}
+    values: Sequence[float | None]
     swept, values = sweep or (None, [None])
     if not labelled or not values:
         raise InputError("There is nothing to compare: give at least one model, and one value.")

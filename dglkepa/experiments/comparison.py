@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,7 +97,7 @@ class Comparison:
 
     @classmethod
     def from_dict(cls, found: dict[str, Any]) -> "Comparison":
-        return cls(**found | {"rows": [Row(**row) for row in found["rows"]]})
+        return replace(cls(**found), rows=[Row(**row) for row in found["rows"]])
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -82,7 +82,8 @@ def tune(
         import optuna
     if not 0 < seconds < math.inf or (trials is not None and trials < 1):
         raise InputError("Tuning needs a time above 0 seconds, and at least 1 trial.")
-    path, deadline = out and _target(Path(out).expanduser(), overwrite), time.monotonic() + seconds
+    path = None if out is None else _target(Path(out).expanduser(), overwrite)
+    deadline = time.monotonic() + seconds
     facts = replace(read_data(data), test=no_triples(), false_test=no_triples())
     if not len(facts.valid):
         raise InputError("Tuning needs validation triples. Hold some out with --split.")

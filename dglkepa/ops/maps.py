@@ -47,7 +47,7 @@ def dot(left: np.ndarray, right: np.ndarray, right_at: int, width: int) -> Any:
 
 
 @kernel_part
-def inverse_length(square: float) -> Any:
+def inverse_length(square: Any) -> Any:
     return _ONE / np.sqrt(max(square, _TINY))
 
 

@@ -42,7 +42,7 @@ def _attend(
     """Each lane holds one candidate."""
     _, heads, _, tokens, size = projected_queries.shape
     for tile in prange(sums.shape[1] // WIDE):
-        first = np.int64(tile) * WIDE
+        first = int(np.int64(tile)) * WIDE
         plain, near = aligned(tokens * size, WIDE), aligned(3 * tokens * size, WIDE)
         shares, width = aligned(tokens, WIDE), tokens * size
         for lane in range(WIDE):

@@ -151,7 +151,7 @@ def _weighted_columns(weights: np.ndarray, columns: np.ndarray) -> int:
             lanes |= nonzero_lanes(load(weights, (k,))) << k - first
         while lanes != 0:
             columns[count] = first + lowest_bit(lanes)
-            count, lanes = count + 1, np.int64(np.uint64(lanes) & np.uint64(lanes) - np.uint64(1))
+            count, lanes = count + 1, lanes ^ 1 << lowest_bit(lanes)
     for k in range(whole, len(weights)):
         columns[count] = k
         count += weights[k] != 0

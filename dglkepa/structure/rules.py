@@ -37,8 +37,8 @@ def step_graph(triples: Triples, num_entities: int, num_relations: int) -> paths
     sieves = np.zeros(num_entities, np.int64)
     np.bitwise_or.at(sieves, owners, 1 << group_steps % 64)
     groups = np.searchsorted(owners, np.arange(num_entities + 1))
-    narrow = (ids.astype(np.int32) for ids in (group_steps, targets[order], steps[order]))
-    return paths.Graph(groups, next(narrow), edges, *narrow, sieves)
+    targets, steps = (ids[order].astype(np.int32) for ids in (targets, steps))
+    return paths.Graph(groups, group_steps.astype(np.int32), edges, targets, steps, sieves)
 
 
 @dataclass(frozen=True, eq=False)

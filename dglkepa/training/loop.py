@@ -200,7 +200,9 @@ class Trainer:
     def _check_is_due(self) -> bool:
         stage = self.stage
         planned = stage.recipe.epochs * stage.objective.steps_per_epoch
-        interval = min(-(-planned // stage.recipe.checks), _MOST_STEPS_BETWEEN_CHECKS)
+        # A check costs in proportion to the graph, so on a large one they are further apart.
+        most = max(_MOST_STEPS_BETWEEN_CHECKS, -(-stage.objective.steps_per_epoch // 2))
+        interval = min(-(-planned // stage.recipe.checks), most)
         return self.progress.step % interval == 0 or self._at_the_end()
 
     def _check(self) -> Check | None:

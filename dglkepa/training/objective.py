@@ -105,7 +105,7 @@ class LinkObjective:
                 part,
                 self.sampler.draw(part, random),
                 heads,
-                self.linked and self.linked.draw_ids(part, random),
+                self.linked.draw_ids(part, random) if self.linked else None,
             )
             for heads, part in parts
             if len(part.anchor)

@@ -55,7 +55,8 @@ class PackedStore(LocalStore):
             queries.relation,
             ends,
             np.empty(ends.shape, np.float32),
-            *torch.empty(2, len(ends), form.width).numpy(),
+            torch.empty(len(ends), form.width).numpy(),
+            torch.empty(len(ends), form.width).numpy(),
             torch.empty(parts, margin_step.SCRATCH_ROWS + 1, form.row_width).numpy(),
             self._to_relations.numpy(),
         )

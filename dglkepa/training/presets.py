@@ -9,6 +9,7 @@ from dglkepa.nn.registry import model_class
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
 from dglkepa.training.labelled import labelled_settings
+from dglkepa.training.paper import paper_settings
 from dglkepa.training.recipe import Recipe, recipe_in
 from dglkepa.training.shape import Shape
 
@@ -37,7 +38,7 @@ _TYPED_L2: Settings = {
     "adagrad_start": 0.05,
 }
 _REDUNDANT_LEXICAL: Settings = {"pull": 0.1, "map_rate": 0.02}
-_REDUNDANT_TYPED: Settings = {"pull": 0, "decay": 0.005}
+_REDUNDANT_TYPED: Settings = {"pull": 0, "decay": 0.001, "filter_negatives": True, "queries": 5e6}
 _TRANSEDGE: Settings = {"start_length": 0.1, "rate": 0.08, "layer_rate": 0.015, "decay": 0.015}
 _SPARSE_TRANSEDGE: Settings = {
     "rate": 0.07,
@@ -78,51 +79,13 @@ def make_recipe(
     given = Recipe(**asked)
     kind = kind or model_class(given.model)
     if name == "paper":
-        settings = _paper(given, kind, facts)
+        settings = paper_settings(given, kind, facts)
     else:
         settings = _tuned(given, kind, facts, best=name == "best")
     settings["name"] = name
     if "epochs" in asked:
         settings["patience"] = None
     return Recipe(**settings | asked)
-
-
-def _paper(given: Recipe, kind: type[EdgeModel], facts: Facts) -> Settings:
-    if issubclass(kind, TransEdge):
-        return {
-            "dim": 500,
-            "layers": 2,
-            "reverse": True,
-            "start_length": 0.2,
-            "loss": "limit",
-            "true_limit": 0.2,
-            "false_limit": 3.5,
-            "false_weight": 0.5,
-            "sampling": "seen",
-            "negatives": 30,
-            "batch_size": 2000,
-            "rate": 0.01,
-            "adagrad_start": 0.1,
-            "epochs": 1000,
-            "checks": 50,
-            "patience": 0.1,
-        }
-    return {
-        "dim": 100,
-        "unit_length": True,
-        "warm_start": int(issubclass(kind, Translational) and given.model != "transe"),
-        "loss": "margin",
-        "margin": 1,
-        "tie": 0.001,
-        "sampling": "uniform",
-        "negatives": 10,
-        "corrupt": "bern",
-        "batch_size": -(-len(facts.train) // 100),
-        "optimiser": "sgd",
-        "rate": 0.001,
-        "epochs": 1000,
-        "checks": 20,
-    }
 
 
 def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, best: bool) -> Settings:
@@ -140,7 +103,7 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, best: bool) -> Se
         "patience": 0.4,
         "validation_triples": min(3000, max(300, 300_000_000 // shape.entities)),
     }
-    if not shape.small:
+    if not (shape.small or given.encoder):
         settings |= _NOT_SMALL | (_LEXICAL if shape.lexical else _TYPED)
         settings["symmetric_fill"] = 0.5 if shape.sparse else None
     if not kind.has_fast_path():
@@ -167,13 +130,15 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, best: bool) -> Se
 
 
 def _more_effort(settings: Settings, shape: Shape) -> Settings:
-    factors = {"dim": 2, "epochs": 2, "negatives": 1 if shape.small else 2 if shape.lexical else 4}
+    more_negatives = 1 if shape.small else 2 if shape.lexical or shape.redundant else 4
+    factors = {"dim": 2, "epochs": 2, "negatives": more_negatives}
     return {name: factor * settings[name] for name, factor in factors.items()} | {"circles": 3}
 
 
 def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Settings:
     transedge = issubclass(kind, TransEdge)
-    norm = given.norm or "l2"
+    norm = given.norm or ("l1" if given.encoder and shape.sparse and not transedge else "l2")
+    basic = shape.small or given.encoder
     reads_out = given.readout
     if reads_out is None:
         reads_out = "model" in given.model_fields_set and kind.position_aware
@@ -182,19 +147,19 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
         "norm": norm,
         "readout": reads_out,
         "readout_share": 0.1,
-        "draws": 32 if shape.small else 16,
+        "draws": 32 if basic and norm == "l2" else 16,
         "symmetric_start": 0.5 if shape.sparse or shape.small else None,
-        "tie": 0.001 if shape.small else 0,
+        "tie": 0.001 if basic else 0,
         "shrink": 0.3 if shape.sparse else 0.01,
         "layer_rate": 0.001,
     }
     # Only diagonal TransR and TransE are cheap enough for long vectors.
     if reads_out or given.model not in ("transr-pa", "transr", "transe", "transe-pa"):
         settings["dim"] = 128
-    elif shape.small:
+    elif basic:
         settings["negatives"] = 768
     settings |= _L1 | {"negatives": 256, "whole_softmax": False} if norm == "l1" else _L2
-    if norm == "l2" and not (transedge or shape.small):
+    if norm == "l2" and not (transedge or basic):
         settings |= _LEXICAL_L2 if shape.lexical else _TYPED_L2
         if shape.lexical and issubclass(kind, TransR) and given.dim % 2 == 0:
             blocks = "diagonal" not in given.model_fields_set

@@ -42,7 +42,7 @@ class Recipe(ModelOptions):
     validation_triples: PositiveInt = 3000
     """The most that are ranked at a check."""
     checks: PositiveInt = 10
-    """Validations, and checkpoints, over the epochs; more if they would be 2,000 steps apart."""
+    """Validations, and checkpoints, over the epochs; more if they would be far apart."""
 
     loss: Literal["softmax", "margin", "limit"] = "softmax"
     draws: PositiveInt | None = 32

@@ -122,7 +122,7 @@ class _FusedScorer:
         self.anchors, self.answers = anchors, answers
         self.linked = (anchors[:0] if linked is None else linked).reshape(len(anchors), -1)
         self.relation = torch.from_numpy(side.relations(model.num_relations))
-        ends = _Rows(fields, anchors), _Rows(fields, answers)
+        ends: tuple[Fields, ...] = _Rows(fields, anchors), _Rows(fields, answers)
         self.head, self.tail = ends[::-1] if side.heads else ends
 
     def contrast(self, choice: np.ndarray | None, with_itself: bool) -> Contrast:

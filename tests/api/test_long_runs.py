@@ -13,6 +13,8 @@ from dglkepa.data.triples import among
 from tests.graphs import VILLAGE, random_facts
 
 STAGED = {"model": "transd-pa", "warm_start": 0.5, "readout_share": 0.3, "batch_size": 50}
+AVERAGED = {"average": 0.6, "negatives": 8, "related_share": 0.5, "linked": 2}
+PAPER = {"model": "transd", "recipe": "paper", "batch_size": 50}
 TRUNCATED = {"model": "transedge-cp", "sampling": "truncated", "negatives": 4, "refresh_epochs": 3}
 
 
@@ -21,7 +23,9 @@ def assert_same_weights(left, right):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, STAGED, TRUNCATED], ids=["default", "staged", "truncated"]
+    "settings",
+    [{}, STAGED, TRUNCATED, AVERAGED, PAPER],
+    ids=["default", "staged", "truncated", "averaged", "paper"],
 )
 @pytest.mark.parametrize("every", [1, 4])
 def test_stopping_and_resuming_gives_the_unbroken_run(settings, every, tmp_path):

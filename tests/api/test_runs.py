@@ -44,7 +44,7 @@ def test_predictions_are_the_nearest_new_answers_by_the_edge_function(run):
     distances = dict(zip(data.entities, graph.edata["distance"].tolist(), strict=True))
     expected = sorted(distances.keys() - old - {"finger"}, key=distances.get)[:5]
 
-    found = run.predict(head="finger", relation="part_of", k=5)
+    found = run.predict(head="finger", relation="part_of", k=5, circles=False)
     assert [answer.tail for answer in found] == expected
     assert [answer.distance for answer in found] == pytest.approx(
         [distances[x] for x in expected], abs=1e-3

@@ -22,7 +22,7 @@ ENDLESS = "--dim", 8, "--epochs", 10**6, "--set", "checks=1000000", "--timeout",
 
 def test_two_workers_listen_on_loopback_stop_cleanly_and_resume_exactly(launch, tmp_path):
     settings = {"model": "transe-pa", "dim": 16, "epochs": 30, "warm_start": 0.2, "checks": 10}
-    settings |= {"batch_size": 512}
+    settings |= {"batch_size": 512, "average": 0.9, "linked": 1}
     options = [f"--set={name}={value}" for name, value in settings.items()]
     job = launch(VILLAGE, "--out", tmp_path / "run", "--workers", 2, *options)
     job.wait_for(tmp_path / "run" / "run.json")

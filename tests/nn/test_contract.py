@@ -39,6 +39,11 @@ def test_every_model_keeps_the_contract(name, options):
     assert outputs.keys() == {"residual", "edge_embedding", "distance"}
 
 
+@pytest.mark.parametrize("norm", ["l1", "l2"])
+def test_blocks_keep_the_contract(norm):
+    check_model("transr-pa", dim=34, blocks=True, turn=0.5, norm=norm, readout=False, bias=True)
+
+
 class Plain(nn.EdgeModel):
     def distance(self, edges):
         return (

@@ -32,6 +32,7 @@ CASES = [
     (nn.TransHPA, {}, {"maps__0": [[2, 0]], "maps__1": [[0, 3]]}, [-2.5, 1]),
     (nn.TransR, {}, {"maps__0": [[[1, 2], [0, -1]]]}, [0.5, -2]),
     (nn.TransR, {"diagonal": True}, {"maps__0": [[2, -1]]}, [-3.5, -2]),
+    (nn.TransR, {"blocks": True}, {"maps__0": [[1, -1, 2, 3]]}, [0.5, -8]),
     (nn.TransRPA, {}, {"maps__0": [[[1, 2], [0, -1]]], "maps__1": [[[0, 1], [1, 0]]]}, [4.5, -6]),
     (nn.TransD, {}, PROJECTIONS | {"maps__0": [[1, -1]]}, [-0.5, -1]),
     (nn.TransDPA, {}, PROJECTIONS | {"maps__0": [[1, -1]], "maps__1": [[0, 1]]}, [1.5, -5]),

@@ -124,7 +124,7 @@ def test_outside_vectors_rank_as_brute_force(name, graph, features):
 
 def test_evaluate_never_makes_a_split_of_its_own():
     data = dglkepa.load(VILLAGE, seed=3)
-    run = dglkepa.fit(data, dim=4, epochs=1, checks=1)
+    run = dglkepa.fit(data, dim=4, epochs=1, checks=1, circles=0)
     assert dglkepa.evaluate(run.model, data) == run.evaluate()
     with pytest.raises(InputError, match="no test triples"):
         dglkepa.evaluate(run.model, VILLAGE)

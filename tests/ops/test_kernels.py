@@ -33,6 +33,18 @@ def test_the_product_kernel_equals_torch(rows, depth, columns, flip_left, flip_r
     assert_same_gradients(_Product.apply(left, right), left @ right, inputs)
 
 
+@given(sizes, sizes, sizes, st.booleans())
+@torch.no_grad()
+def test_ranking_blocks_equal_cdist_and_equal_candidates_tie(queries, candidates, width, squared):
+    torch.manual_seed(0)
+    near, far = torch.randn(queries, width), torch.randn(candidates, width)
+    far[-1] = far[0]
+    found = pair_distances(near, far, squared)
+    expected = torch.cdist(near.double(), far.double(), p=1 + squared) ** (1 + squared)
+    torch.testing.assert_close(found, expected.float(), rtol=1e-4, atol=1e-4)
+    assert squared or torch.equal(found[:, 0], found[:, -1])
+
+
 @given(sizes, sizes, sizes)
 def test_l1_equals_cdist(queries, candidates, width):
     torch.manual_seed(0)

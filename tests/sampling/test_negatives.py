@@ -9,7 +9,7 @@ from dglkepa import InputError
 from dglkepa._dgl import dgl
 from dglkepa.sampling import TruncatedNegativeSampler, neighbour_graph, truncated
 from dglkepa.sampling.batches import Batches, head_chances
-from dglkepa.sampling.negatives import SeenNegatives, SharedNegatives
+from dglkepa.sampling.negatives import LinkedNegatives, SeenNegatives, SharedNegatives
 from dglkepa.sampling.queries import Queries
 from tests.graphs import numbered, random_facts
 
@@ -39,11 +39,26 @@ def test_seen_negatives_come_from_that_position_of_the_relation():
     assert [set(row) for row in drawn.ids[drawn.choice].tolist()] == [{1, 3}, {0, 2}]
 
 
-def test_shared_negatives_say_how_much_likelier_an_entity_was():
-    star = np.array([(0, 0, tail) for tail in range(1, 50)])
-    sampler, random = SharedNegatives(star, 100, 10, 0.2), np.random.default_rng(0)
-    counts = np.bincount(np.concatenate([sampler.draw(None, random).ids for _ in range(4000)]))
-    np.testing.assert_allclose(np.log(counts / counts.mean()), sampler.log_excess, atol=0.25)
+@pytest.mark.parametrize("whole", [False, True])
+def test_shared_negatives_say_how_likely_an_entity_was(whole):
+    star = [(0, 0, tail) for tail in range(1, 50)]
+    facts = numbered(100, 2, [*star, *((head, 1, 60 + head % 7 // 3) for head in range(40))])
+    sampler = SharedNegatives(facts, 12, frequent_share=0.2, related_share=0.4 * whole, whole=whole)
+    queries, random = Queries.of(facts.train[-3:], np.zeros(3, bool), 2), np.random.default_rng(0)
+    counts, said = np.zeros((2, 100))
+    for _ in range(3000):
+        ids, _, log_excess = sampler.draw(queries, random)
+        counts[ids] += 1
+        said[ids] = log_excess
+    np.testing.assert_allclose(np.log(counts / (3000 if whole else counts.mean())), said, atol=0.25)
+    assert (counts[60:63].min() > 1500) == whole
+
+
+def test_linked_negatives_are_the_anchors_neighbours():
+    facts = numbered(9, 2, [(0, 0, 1), (2, 1, 0), (0, 1, 3), (4, 1, 1)])
+    queries = Queries.both_ways(facts.train[:1], 2)
+    drawn = LinkedNegatives(facts, 50).draw_ids(queries, np.random.default_rng(0))
+    assert [set(row) for row in drawn.tolist()] == [{1, 2, 3}, {0, 4}]
 
 
 def neighbours(graph, node):

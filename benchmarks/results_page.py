@@ -1,0 +1,115 @@
+"""Writes docs/results.md and its plots: the text of results/page.md, with tables from the results.
+
+python benchmarks/results_page.py
+"""
+
+import json
+from pathlib import Path
+from string import Template
+
+from dglkepa.experiments.comparison import Comparison
+from dglkepa.experiments.plots import write_plot
+
+RESULTS = Path(__file__).parent / "results"
+PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+PUBLISHED = json.loads((RESULTS / "published.json").read_text())
+NAMES = {"fb15k-237": "FB15k-237", "wn18rr": "WN18RR", "fb15k": "FB15k", "wn18": "WN18"}
+NAMES |= {"wn11": "WN11", "fb13": "FB13"}
+
+
+def load(name):
+    return Comparison.from_dict(json.loads((RESULTS / f"{name}.json").read_text()))
+
+
+def table(header, rows):
+    def cell(value):
+        return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
+
+    lines = [" | ".join(map(cell, row)) for row in [header, *rows]]
+    return "\n".join(
+        [f"| {lines[0]} |", "|---" * len(header) + "|", *(f"| {x} |" for x in lines[1:])]
+    )
+
+
+def published(data, model):
+    return PUBLISHED[data].get(model)
+
+
+def with_spread(row):
+    return row.score if row.spread is None else f"{row.score:.3f} ± {row.spread:.3f}"
+
+
+def recipes():
+    rows = []
+    for data, name in NAMES.items():
+        for recipe in "fast", "best":
+            if (RESULTS / f"{recipe}-{data}.json").exists():
+                (run,) = load(f"{recipe}-{data}").runs
+                papers = max(s for model, s in PUBLISHED[data].items() if model.startswith("trans"))
+                scores = run["score"], run["with_graph"], papers, published(data, "best known")
+                sizes = run["dim"], run["epochs"], f"{run['seconds'] / 60:.1f}"
+                rows.append([name, f"`{recipe}`", *scores, run["hits_at_10"], *sizes])
+    header = ["Data", "Recipe", "Embedding alone", "With circles", "The two papers' best"]
+    return table(
+        [*header, "Best known embedding", "Hits@10, alone", "n", "Epochs", "Minutes"], rows
+    )
+
+
+def models(sets, columns):
+    """`columns` maps a title to what it shows of a row."""
+    header, found = ["Model"], [load(f"models-{data}").rows for data in sets]
+    for data in sets:
+        header += [NAMES[data], "Published", *columns]
+    rows = [[f"`{row.model}`"] for row in found[0]]
+    for own in found:
+        for line, row in zip(rows, own, strict=True):
+            line += [
+                row.score,
+                published(row.data, row.model),
+                *(show(row) for show in columns.values()),
+            ]
+    return table(header, rows)
+
+
+def effort(row):
+    return f"{row.epochs:.0f} in {row.train_seconds:.0f} s"
+
+
+def ablation():
+    pairs = zip(load("ablation-wn18rr").rows, load("ablation-fb15k-237").rows, strict=True)
+    rows = [[one.model.capitalize(), with_spread(one), other.score] for one, other in pairs]
+    return table(["TransR", "WN18RR, 3 seeds", "FB15k-237"], rows)
+
+
+def readout():
+    rows = [
+        [row.model.capitalize(), with_spread(row), f"{row.gain:+.3f}"]
+        for row in load("readout").rows
+    ]
+    return table(["Readout", "Validation MRR, 3 seeds", "Gain"], rows)
+
+
+def paper():
+    rows = [
+        [f"`{row.model}`", row.score, row.hits_at_10, published("wn18rr", row.model)]
+        for row in load("paper").rows
+    ]
+    return table(["Model", "MRR", "Hits@10", "Published MRR"], rows)
+
+
+def page():
+    size = {"Parameters": lambda row: f"{row.parameters / 1e6:.1f} M", "Epochs": effort}
+    return Template((RESULTS / "page.md").read_text()).substitute(
+        recipes=recipes(),
+        models=models(["fb15k-237", "wn18rr"], size),
+        classification=models(["wn11", "fb13"], {"With clues": lambda row: row.with_graph}),
+        ablation=ablation(),
+        readout=readout(),
+        paper=paper(),
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
+    for name in "dimensions", "heads":
+        write_plot(load(name), PAGE.with_name(f"{name}.png"))
