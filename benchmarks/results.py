@@ -62,18 +62,18 @@ EXPERIMENTS = {
         f"models-{data}": (data, TRANSX, EQUAL_TIME | {"checks": 5, "seconds": 10})
         for data in ("wn11", "fb13")
     },
-    "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 48, "epochs": 20, "seeds": 3}),
-    "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 48, "epochs": 8}),
+    "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 32, "epochs": 15, "seeds": 3}),
+    "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 32, "epochs": 6}),
     "readout": (
         "wn18rr",
         {label: f"transr-pa:{own}" for label, own in READOUTS.items()},
-        SHORT | {"dim": 24, "epochs": 12, "readout_share": 0.25, "seeds": 3, "held_out": "valid"},
+        SHORT | {"dim": 20, "epochs": 10, "readout_share": 0.25, "seeds": 3, "held_out": "valid"},
     ),
-    "dimensions": ("wn18rr", FOUR, SHORT | {"epochs": 12, "sweep": ("dim", [5, 10, 20, 50, 100])}),
+    "dimensions": ("wn18rr", FOUR, SHORT | {"epochs": 8, "sweep": ("dim", [5, 10, 20, 50, 100])}),
     "heads": (
         "wn18rr",
         ["transd-pa"],
-        SHORT | {"dim": 20, "epochs": 6, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 6, 8])},
+        SHORT | {"dim": 20, "epochs": 5, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 6, 8])},
     ),
     "paper": ("wn18rr", PAPER_MODELS, PAPER),
 }

@@ -276,7 +276,8 @@ class Run:
 
     def __repr__(self) -> str:
         about = self.summary()
-        form = "diagonal " * (self.recipe.diagonal and self.recipe.model.startswith("transr"))
+        matrices = "block-diagonal " if self.recipe.blocks else "diagonal " * self.recipe.diagonal
+        form = matrices * self.recipe.model.startswith("transr")
         valid = about["valid_score"]
         score = "" if valid is None else f", validation {self.recipe.score_name} {valid:.3f}"
         form += self.recipe.model

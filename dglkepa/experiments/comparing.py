@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from dglkepa import __version__
 from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
 from dglkepa.api.run import Run
@@ -87,7 +88,7 @@ def compare(
         folder = _claimed(Path(out or stack.enter_context(TemporaryDirectory())).expanduser())
         outcomes = []
         for number, (cell, facts, plan) in enumerate(planned, 1):
-            place = folder / RUNS / _key(facts, plan, seconds, held_out, placed)
+            place = folder / RUNS / _key(facts, plan, seconds, held_out, placed, __version__)
             if not (file := place.with_suffix(".json")).exists():
                 if on_run:
                     setting = f", {swept} = {cell['value']}" if swept else ""

@@ -16,9 +16,10 @@ WIDEST = 400
 """A rule that reaches more entities than this from an anchor says nothing about that query."""
 MOST_WORK = 150_000
 """The look-ups and edges that one query may cost. Rules past that are not followed."""
-ITSELF, LINKED, BEST, SECOND, TOTAL, SHARE, BEST_BY_LENGTH = range(7)
+ITSELF, LINKED, FREE, TAKEN, BEST, SECOND, TOTAL, SHARE, BEST_BY_LENGTH = range(9)
 TALLIES = BEST_BY_LENGTH + 3
-"""What is kept of the rules that reach a candidate."""
+"""What is kept of a candidate that rules reach. It is `TAKEN` if it answers the relation for
+another entity already: in a hierarchy, it would get a second parent."""
 
 
 class Graph(NamedTuple):
@@ -259,5 +260,9 @@ def tally(
             work += cost
             if work > MOST_WORK:
                 break
+        steps = len(rule_starts) - 1
+        for row in range(rows[-1]):
+            start, stop = _edges(graph, own_entities[row], (relation + steps // 2) % steps)
+            own[row, TAKEN if stop > start else FREE] = 1
         used = ends[query] = used + rows[-1]
     return ends

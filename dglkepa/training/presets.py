@@ -37,7 +37,7 @@ _TYPED_L2: Settings = {
     "bias": False,
     "adagrad_start": 0.05,
 }
-_REDUNDANT_LEXICAL: Settings = {"pull": 0.1, "map_rate": 0.02}
+_REDUNDANT_LEXICAL: Settings = {"pull": 0.1, "map_rate": 0.02, "queries": 2.5e6}
 _REDUNDANT_TYPED: Settings = {"pull": 0, "decay": 0.001, "filter_negatives": True, "queries": 5e6}
 _TRANSEDGE: Settings = {"start_length": 0.1, "rate": 0.08, "layer_rate": 0.015, "decay": 0.015}
 _SPARSE_TRANSEDGE: Settings = {

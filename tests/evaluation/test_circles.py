@@ -51,6 +51,8 @@ def test_counts_and_tallies_equal_brute_force(seed):
         totals[list(ends(train, 2, anchor, rules.steps[rule]))] += true / (candidates + 5)
     _, entities, tallies = rules.tallies(graph, np.array([anchor]), np.array([2]))
     assert np.bincount(entities, tallies[:, paths.TOTAL], 8) == pytest.approx(totals, rel=1e-4)
+    heads = {h for h, r, _ in train if r == 0}
+    assert set(entities[tallies[:, paths.TAKEN] > 0]) == heads & set(entities)
     linked = {t if h == anchor else h for h, _, t in train if anchor in (h, t)}
     assert set(entities[tallies[:, paths.LINKED] > 0]) == linked
 
