@@ -76,6 +76,11 @@ EXPERIMENTS = {
         SHORT | {"dim": 20, "epochs": 5, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 6, 8])},
     ),
     "paper": ("wn18rr", PAPER_MODELS, PAPER),
+    "paper-small-batches": (
+        "wn18rr",
+        {name: name + ":epochs=6:warm_start=10" * ("-pa" in name) for name in FOUR},
+        PAPER | {"batch_size": 150, "epochs": 60, "checks": 1},
+    ),
 }
 
 

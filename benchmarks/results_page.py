@@ -90,11 +90,12 @@ def readout():
 
 
 def paper():
+    smaller = {row.model: row.score for row in load("paper-small-batches").rows}
     rows = [
-        [f"`{row.model}`", row.score, row.hits_at_10, published("wn18rr", row.model)]
+        [f"`{row.model}`", row.score, smaller.get(row.model), published("wn18rr", row.model)]
         for row in load("paper").rows
     ]
-    return table(["Model", "MRR", "Hits@10", "Published MRR"], rows)
+    return table(["Test MRR", "As written", "In batches of 150", "Published"], rows)
 
 
 def page():

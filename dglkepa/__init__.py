@@ -1,9 +1,15 @@
 """Missing facts, doubtful facts and matching entities in knowledge graphs, on DGL."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# A waiting thread spins for long by default, which is ruinous when another program wants its core.
+# OpenMP reads this when torch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 # Imported on first use: torch and DGL take seconds to load.
 _HOMES = {

@@ -12,6 +12,10 @@ class UnknownNameError(InputError):
     """An entity or relation is not in the graph."""
 
 
+class DivergedError(InputError):
+    """Training diverged before it had any weights to keep."""
+
+
 class JobError(RuntimeError):
     """A distributed job ended because a process or a host did. The message names it."""
 

@@ -64,8 +64,6 @@ def fit(
     """
     if max_seconds is not None and not max_seconds > 0:
         raise InputError(f"The time limit must be above 0 seconds, not {max_seconds}.")
-    if threads is not None and not 1 <= threads <= 1024:
-        raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")
     folder = None if out is None else Path(out).expanduser()
     if resume and (folder is None or overwrite):
         raise InputError("--resume needs the run's folder as --out, and rules out --overwrite.")

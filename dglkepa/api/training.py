@@ -9,7 +9,7 @@ import torch
 
 from dglkepa.api.saving import RunState, write_state
 from dglkepa.data.facts import Facts, no_triples
-from dglkepa.errors import InputError
+from dglkepa.errors import DivergedError, InputError
 from dglkepa.evaluation.circle_weights import fit_circles
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import features_of
@@ -43,7 +43,7 @@ def train(
         if last is not None and trainer.improves(last):
             kept, weights = last, checkpoint.current
         if kept is None:
-            raise InputError(
+            raise DivergedError(
                 "Training diverged before its first check: the loss is no longer a number. "
                 "Lower the setting `rate`."
             )

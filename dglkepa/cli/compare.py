@@ -74,8 +74,12 @@ def compare(
     )
     show(found, as_json)
     if out is not None:
-        plots.write_plot(found, out.expanduser() / "comparison.png")
-        say(f"comparison.json and comparison.png are in {out}.")
+        try:
+            plots.write_plot(found, out.expanduser() / "comparison.png")
+        except InputError as lacking:
+            say(f"comparison.json is in {out}. {lacking}, and run this again.")
+        else:
+            say(f"comparison.json and comparison.png are in {out}.")
 
 
 def _parse_sweep(text: str) -> tuple[str, list[float]]:

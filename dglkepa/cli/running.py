@@ -29,9 +29,6 @@ RecipeOption = Annotated[
 EpochsOption = Annotated[
     int | None, typer.Option(metavar="N", help="Train this many, with no early stop.")
 ]
-SeedOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
-]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -21,7 +21,6 @@ from dglkepa.cli.running import (
     EpochsOption,
     ModelOption,
     RecipeOption,
-    SeedOption,
     SetOption,
     ThreadsOption,
     parse_settings,
@@ -62,7 +61,9 @@ def train(
     max_seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Stop training after this long.")
     ] = None,
-    seed: SeedOption = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")
+    ] = None,
     threads: ThreadsOption = None,
     device: DeviceOption = None,
     workers: Annotated[
@@ -100,7 +101,7 @@ def train(
     from dglkepa.api.fit import fit
     from dglkepa.cli.training_display import training_display
     from dglkepa.ops import threads as using_threads
-    from dglkepa.training.recipe import Recipe, recipe_in
+    from dglkepa.training.recipe import Recipe
 
     running: dict[str, Any] = {"threads": threads, "device": device}
     running |= {"workers": workers, "timeout": timeout}
@@ -113,8 +114,6 @@ def train(
 
     # With hosts, the data is read after they have met, which must not wait for it.
     facts = None
-    if seed is None and (written := recipe_in(recipe)):
-        seed = written.seed  # so that the triples that `tune` never saw are the test set
     if hosts is None:
         facts = cluster.read_data(data, read_options(columns, encoding, names, split, seed or 0))
         _describe(facts)

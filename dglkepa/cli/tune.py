@@ -17,7 +17,6 @@ from dglkepa.cli.running import (
     DeviceOption,
     ModelOption,
     RecipeOption,
-    SeedOption,
     SetOption,
     ThreadsOption,
     parse_settings,
@@ -35,7 +34,7 @@ def tune(
     model: ModelOption = None,
     recipe: RecipeOption = "fast",
     settings: SetOption = None,
-    seed: SeedOption = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds all but the split.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     threads: ThreadsOption = None,
     device: DeviceOption = None,
@@ -57,7 +56,7 @@ def tune(
         name: value for name, value in (("model", model), ("seed", seed)) if value is not None
     }
     found = tuning.tune(
-        read_data(data, read_options(columns, encoding, split=split, seed=Recipe(**asked).seed)),
+        read_data(data, read_options(columns, encoding, split=split)),
         recipe=recipe or "fast",
         seconds=seconds,
         trials=trials,
@@ -69,7 +68,9 @@ def tune(
         **asked,
     )
     show(found, as_json)
-    say(f"Saved in {out}. Give it to `train` as --recipe, with the same data and --split.")
+    say(
+        f"Saved in {out}. Give it to `train` as --recipe, with the same --split and no --seed."
+    )
 
 
 def _report(found: "Tuning") -> None:

@@ -19,13 +19,14 @@ from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
 from dglkepa.api.run import Run
 from dglkepa.data.facts import Facts
-from dglkepa.errors import InputError
+from dglkepa.errors import DivergedError, InputError
 from dglkepa.experiments.budget import within
 from dglkepa.experiments.comparison import Comparison, Outcome
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.settings import assignments
 from dglkepa.storage.folder import MANIFEST, write_atomically
+from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.recipe import Recipe
 
@@ -63,11 +64,15 @@ def compare(
         raise InputError("Compare with at least 1 seed, on the 'test' or the 'valid' triples.")
     if seconds is not None and not 0 < seconds < np.inf:
         raise InputError(f"The time for a run must be above 0 seconds, not {seconds}.")
+    models = [models] if isinstance(models, str) else models
     labelled = dict(models) if isinstance(models, Mapping) else {model: model for model in models}
     values: Sequence[float | None]
     swept, values = sweep or (None, [None])
-    if not labelled or not values:
-        raise InputError("There is nothing to compare: give at least one model, and one value.")
+    values = list(dict.fromkeys(values))
+    if not labelled or not all(isinstance(model, str) for model in labelled.values()):
+        raise InputError("Give at least one model to compare, each by its name.")
+    if sweep and not (swept and values):
+        raise InputError("A sweep needs a setting's name and at least one value.")
     asked = {label: settings | _settings_of(model) for label, model in labelled.items()}
     for own in asked.values():
         fixed = {"seed", *(["epochs"] if seconds else [])} & {*own, swept}
@@ -113,6 +118,8 @@ def _read_all(data: Any, held_out: str) -> dict[str, Facts]:
         sources = data if is_list else [data]
         data = {str(one) if isinstance(one, str | PathLike) else "data": one for one in sources}
     graphs = {name: read_data(source) for name, source in data.items()}
+    if not graphs:
+        raise InputError("Give at least one data set to compare on.")
     for name, facts in graphs.items():
         if not len(getattr(facts, held_out)):
             raise InputError(f"{name} has no {held_out} triples to compare on.")
@@ -147,32 +154,38 @@ def _measure(
         recipe = Run.load(place).recipe
     elif seconds:
         recipe = within(seconds, facts, recipe, device)
-    started = time.perf_counter()
-    run = fit(facts, recipe=recipe, out=place, resume=True, device=device)
-    if _is_classified(facts, held_out):
-        verdicts = run.classify()
-        metric, each = "accuracy", verdicts.each
-        scores = {"score": verdicts.distance_accuracy, "with_graph": verdicts.accuracy}
-    else:
-        ranked = run.evaluate(held_out, device)
-        metric, each = "mrr", ranked.each
-        scores = {"score": ranked.filtered["mrr"], "hits_at_10": ranked.filtered["hits@10"]}
-        if ranked.with_circles:
-            scores["with_graph"] = ranked.with_circles["filtered"]["mrr"]
-    about = {
-        key: run.summary()[key]
-        for key in ("dim", "epochs", "train_seconds", "ending", "valid_score")
+    started, classified = time.perf_counter(), _is_classified(facts, held_out)
+    try:
+        run = fit(facts, recipe=recipe, out=place, resume=True, device=device)
+        kept = ("epochs", "train_seconds", "ending", "valid_score")
+        model, found = run.model, {key: run.summary()[key] for key in kept}
+        found |= _accuracy(run) if classified else _ranks(run, held_out, device)
+    except DivergedError:
+        count = len(getattr(facts, held_out)) + classified * len(facts.false_test)
+        model, found = start_model(facts, recipe), {"score": 0.0, "each": np.zeros(count)}
+        found |= {"epochs": 0, "train_seconds": 0, "ending": "diverged"}
+    return found | {
+        "metric": "accuracy" if classified else "mrr",
+        "dim": recipe.dim,
+        "parameters": sum(weight.numel() for weight in model.parameters()),
+        "seconds": time.perf_counter() - started,
+        "each": found["each"].astype(float).round(6).tolist(),
     }
-    return (
-        scores
-        | about
-        | {
-            "metric": metric,
-            "parameters": sum(weight.numel() for weight in run.model.parameters()),
-            "seconds": time.perf_counter() - started,
-            "each": each.astype(float).round(6).tolist(),
-        }
-    )
+
+
+def _accuracy(run: Run) -> dict[str, Any]:
+    found = run.classify()
+    return {"score": found.distance_accuracy, "with_graph": found.accuracy, "each": found.each}
+
+
+def _ranks(run: Run, held_out: str, device: str) -> dict[str, Any]:
+    found = run.evaluate(held_out, device)
+    return {
+        "score": found.filtered["mrr"],
+        "hits_at_10": found.filtered["hits@10"],
+        "with_graph": found.with_circles["filtered"]["mrr"] if found.with_circles else None,
+        "each": found.each,
+    }
 
 
 def _write(path: Path, value: Any, indent: int | None = None) -> None:

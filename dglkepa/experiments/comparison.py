@@ -113,9 +113,10 @@ class Comparison:
 
     def __repr__(self) -> str:
         parts = [self._table(data, rows) for data, rows in self.by_data().items()]
-        if self.overall:
+        if self.overall and self.overall[0]["pairs"] > 1:
             header = [f"against {self.rows[0].model}, run by run", "pairs", "wins", "gain", "p"]
             parts.append(table(header, ([*row.values()] for row in self.overall)))
+        if self.overall:
             parts.append(
                 "p is Wilcoxon's, two-sided. Over triples it says whether these runs differ, not "
                 "whether other seeds would.\n"

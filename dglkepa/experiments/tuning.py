@@ -103,7 +103,7 @@ def tune(
         while len(found.trials) != trials and (left := deadline - time.monotonic()) > 0:
             trial = study.ask()
             tried = {
-                name: _scaled(getattr(start, name), reach ** trial.suggest_float(name, -1, 1))
+                name: _scaled(start, name, reach ** trial.suggest_float(name, -1, 1))
                 for name, reach in ranges.items()
             }
             short = start.but(**tried, epochs=epochs, checks=min(3, start.checks), circles=0)
@@ -150,9 +150,10 @@ def _ranges(recipe: Recipe, facts: Facts) -> dict[str, float]:
     return {name: _REACH for name in scaled if not unused.get(name)} | dict.fromkeys(sizes, 2)
 
 
-def _scaled(value: float, factor: float) -> float:
+def _scaled(recipe: Recipe, name: str, factor: float) -> float:
+    value = getattr(recipe, name)
     if factor == 1:
         return value
-    if isinstance(value, int):
+    if name in ("dim", "negatives"):
         return max(4, 4 * round(value * factor / 4))
     return float(f"{value * factor:.3g}")

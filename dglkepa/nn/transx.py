@@ -7,6 +7,7 @@ from dglkepa._dgl import dgl
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
+from dglkepa.ops.distances import takes_products
 from dglkepa.ops.launch import has_kernels
 from dglkepa.ops.maps import Form
 from dglkepa.ops.norms import squared_norm
@@ -126,7 +127,7 @@ class TransX(Translational):
             (placed,), pairs = lay_out(
                 _unmapped if scale else encode, candidates, relation, choice, by_relation
             )
-            if pairs is None and self.squared and not torch.is_grad_enabled():
+            if pairs is None and self.squared and takes_products(queries, scale):
                 return squared_by_products(queries, placed, scale, self.biases(anchor, candidates))
             distances = pair_distances(queries, placed, self.squared, pairs, scale)
         return self.with_biases(distances, anchor, candidates, choice)

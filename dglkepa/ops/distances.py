@@ -21,6 +21,16 @@ from dglkepa.ops.products import Scale, squared_by_products
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
 
 QUERY_BLOCK = CANDIDATE_BLOCK = 32
+_FEW = 4
+
+
+def takes_products(queries: Tensor, scale: Scale | None) -> bool:
+    """Whether squared distances of every pair are matrix products, forward and backward.
+
+    The kernels' backward pass is sparse, and for a few queries they read the candidates only once.
+    """
+    has_blocks = scale is not None and scale.rows.shape[1] > queries.shape[1]
+    return has_blocks or not queries.is_cpu or not (torch.is_grad_enabled() or len(queries) < _FEW)
 
 
 def pair_distances(
@@ -34,9 +44,7 @@ def pair_distances(
 
     A scale of blocks goes only with the squared norm of every pair.
     """
-    has_blocks = scale is not None and scale.rows.shape[1] > queries.shape[1]
-    has_sparse_gradient = torch.is_grad_enabled() and queries.is_cpu and not has_blocks
-    if pairs is None and squared and not has_sparse_gradient:
+    if pairs is None and squared and takes_products(queries, scale):
         return squared_by_products(queries, candidates, scale)
     if pairs is None and scale is None and has_tiles(queries) and not torch.is_grad_enabled():
         return tiled_l1(queries, candidates.T)
@@ -89,7 +97,7 @@ class _Distances(torch.autograd.Function):
         ctx.save_for_backward(queries, factors, candidates)
         rows, group = (pairs or Pairs.every(len(queries), len(candidates))).arrays()
         ctx.layout = rows, group, squared
-        if pairs is None and squared:
+        if pairs is None and squared and len(queries) >= _FEW:
             scale = scale and Scale(padded(scale.rows), scale.which)
             return squared_by_products(queries, candidates, scale)
         distances = queries.new_empty((len(queries), rows.shape[1]))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from dglkepa.errors import InputError
 from dglkepa.ops.simd import LANES
 
 parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
@@ -50,6 +51,8 @@ def kernel_threads() -> int:
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
     """Run torch and the kernels on `count` threads; None changes nothing."""
+    if count is not None and not 1 <= count <= 1024:
+        raise InputError(f"The number of threads must be from 1 to 1,024, not {count}.")
     before = torch.get_num_threads()
     torch.set_num_threads(count or before)
     try:

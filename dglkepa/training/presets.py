@@ -4,7 +4,7 @@ from typing import Any
 
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
-from dglkepa.nn import Bilinear, ConvE, EdgeModel, RotatE, TransR
+from dglkepa.nn import Bilinear, ConvE, EdgeModel, HolE, RotatE, TransR
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
@@ -114,7 +114,8 @@ def _tuned(given: Recipe, kind: type[EdgeModel], facts: Facts, best: bool) -> Se
         settings |= _CONVE | {"dim": 128, "queries": 2e6, "self_negative": False}
     elif issubclass(kind, Bilinear):
         settings |= _BILINEAR | {"negatives": max(768, settings["negatives"])}
-        settings["rate"] *= 1 if shape.small else 3
+        if not shape.small:
+            settings["rate"] = 0.06 if issubclass(kind, HolE) else 0.3
     elif issubclass(kind, RotatE):
         settings |= _ROTATE | {"negatives": 128, "draws": 16}
     if given.encoder:
@@ -161,9 +162,9 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
     settings |= _L1 | {"negatives": 256, "whole_softmax": False} if norm == "l1" else _L2
     if norm == "l2" and not (transedge or basic):
         settings |= _LEXICAL_L2 if shape.lexical else _TYPED_L2
-        if shape.lexical and issubclass(kind, TransR) and given.dim % 2 == 0:
-            blocks = "diagonal" not in given.model_fields_set
-            settings |= {"blocks": blocks, "turn": 0.6, "map_rate": 0.004}
+        is_open = not given.model_fields_set & {"diagonal", "blocks"} and given.dim % 2 == 0
+        if shape.lexical and issubclass(kind, TransR) and (given.blocks or is_open):
+            settings |= {"blocks": True, "turn": 0.6, "map_rate": 0.004}
         if shape.redundant:
             settings |= _REDUNDANT_LEXICAL if shape.lexical else _REDUNDANT_TYPED
         elif shape.exclusive and not shape.lexical:

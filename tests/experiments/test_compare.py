@@ -77,6 +77,12 @@ def test_a_budget_buys_a_slower_model_fewer_epochs(monkeypatch):
     assert [row.epochs for row in found.rows] == [4, 2, 1]
 
 
+def test_a_run_that_diverges_at_once_scores_nothing():
+    models = ["transe", "transe:rate=1e30:optimiser=sgd"]
+    found = dglkepa.compare(random_facts(0), models, seeds=1, **SMALL | {"epochs": 9})
+    assert [(row.diverged, row.score > 0) for row in found.rows] == [(0, True), (1, False)]
+
+
 def test_data_with_false_triples_is_classified():
     facts, other = random_facts(0), random_facts(1)
     labelled = type(facts)(**vars(facts) | {"false_valid": other.valid, "false_test": other.test})
@@ -104,6 +110,7 @@ def test_the_command_sweeps_and_plots(cli, tmp_path):
         (["--models", "transe", "--sweep", "dim=big"], "takes numbers"),
         (["--models", "transe", "--sweep", "depth=1,2"], "depth"),
         (["--models", "transe", "--seconds", 1, "--epochs", 2], "'epochs' itself"),
+        (["--models", "transe", "--sweep", "=1,2"], "setting's name"),
         (["--models", "transe", "--seeds", 0], "1 seed"),
         (["--models", "transe", "--out", VILLAGE.parent], "not a comparison's folder"),
     ],

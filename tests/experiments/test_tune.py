@@ -33,6 +33,11 @@ def test_train_takes_the_file_and_its_split(cli, tmp_path):
     assert json.loads(file.read_text()) == tuned["recipe"]
 
 
+def test_a_margin_is_searched_as_a_real_number():
+    found = dglkepa.tune(random_facts(0), trials=4, epochs=1, loss="margin")
+    assert len({trial["settings"]["margin"] for trial in found.trials}) == 4
+
+
 def test_a_trial_that_the_time_cuts_short_does_not_count():
     with pytest.raises(dglkepa.InputError, match="No trial ended"):
         dglkepa.tune(VILLAGE, seconds=1e-6)
