@@ -37,8 +37,12 @@ def ranking(library, job):
     work, test = library.ranking(job), job.test
     timed(work, test[:2], 1)
     if not library.BATCH_SIZES:
-        return statistics.median(timed(work, test, None) for _ in range(3)), ""
-    size = min(library.BATCH_SIZES, key=lambda size: timed(work, test[:48], size))
+        timed(work, test[:1000], None)
+        first = timed(work, test, None)
+        return statistics.median(
+            [first, *(timed(work, test, None) for _ in range(2 * (first < 5)))]
+        ), ""
+    size = min(library.BATCH_SIZES, key=lambda size: timed(work, test[:32], size))
     part = test[:: max(1, len(test) // (job.sample or len(test)))]
     fixed = timed(work, test[:1], size)
     seconds = fixed + (timed(work, part, size) - fixed) * (len(test) - 1) / (len(part) - 1)

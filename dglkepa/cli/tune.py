@@ -68,9 +68,7 @@ def tune(
         **asked,
     )
     show(found, as_json)
-    say(
-        f"Saved in {out}. Give it to `train` as --recipe, with the same --split and no --seed."
-    )
+    say(f"Saved in {out}. Give it to `train` as --recipe, with the same --split and no --seed.")
 
 
 def _report(found: "Tuning") -> None:
