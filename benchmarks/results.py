@@ -73,7 +73,7 @@ EXPERIMENTS = {
     "heads": (
         "wn18rr",
         ["transd-pa"],
-        SHORT | {"dim": 20, "epochs": 5, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 6, 8])},
+        SHORT | {"dim": 20, "epochs": 5, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 8])},
     ),
     "paper": ("wn18rr", PAPER_MODELS, PAPER),
     "paper-small-batches": (

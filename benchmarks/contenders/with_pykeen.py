@@ -30,6 +30,8 @@ def one_more_epoch(loop, triples, batch_size):
     def train():
         epochs = next(done)
         loop.train(triples, epochs, batch_size, continue_training=epochs > 1, use_tqdm=False)
+        # It goes on only with an optimiser that has some state, which plain SGD has not.
+        loop.optimizer.state.setdefault(next(loop.model.parameters()), {})
 
     return train
 

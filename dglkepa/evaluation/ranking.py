@@ -57,7 +57,10 @@ def _distances(
 
     if 0 < len(candidates) <= step:
         return part(candidates.start)
-    distances = torch.empty(len(anchor), len(candidates), device=model.device)
+    shape = len(anchor), len(candidates)
+    # NumPy asks for huge pages, which spares a large block most of its page faults.
+    on_cpu = torch.from_numpy(np.empty(shape, np.float32))
+    distances = on_cpu if relation.is_cpu else torch.empty(shape, device=model.device)
     for offset in range(0, len(candidates), step):
         distances[:, offset : offset + step] = part(candidates.start + offset)
     return distances
