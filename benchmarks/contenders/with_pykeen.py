@@ -68,7 +68,7 @@ def learning(job):
         "dtype": torch.cfloat,
         "initializer": lambda weights: torch.nn.init.normal_(weights, std=0.01),
         "regularizer": "powersum",
-        "regularizer_kwargs": {"weight": 0.014, "p": 2, "normalize": False},
+        "regularizer_kwargs": {"weight": 0.01, "p": 2, "normalize": False},
     }
     model = ERModel(
         triples_factory=triples,

@@ -66,9 +66,8 @@ def compare(
         raise InputError(f"The time for a run must be above 0 seconds, not {seconds}.")
     models = [models] if isinstance(models, str) else models
     labelled = dict(models) if isinstance(models, Mapping) else {model: model for model in models}
-    values: Sequence[float | None]
-    swept, values = sweep or (None, [None])
-    values = list(dict.fromkeys(values))
+    swept = sweep[0] if sweep else None
+    values: list[float | None] = [*dict.fromkeys(sweep[1])] if sweep else [None]
     if not labelled or not all(isinstance(model, str) for model in labelled.values()):
         raise InputError("Give at least one model to compare, each by its name.")
     if sweep and not (swept and values):

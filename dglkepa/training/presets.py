@@ -38,16 +38,7 @@ _TYPED_L2: Settings = {
     "adagrad_start": 0.05,
 }
 _REDUNDANT_LEXICAL: Settings = {"pull": 0.1, "map_rate": 0.02, "queries": 2.5e6}
-_REDUNDANT_TYPED: Settings = {
-    "pull": 0,
-    "decay": 0.001,
-    "filter_negatives": True,
-    "reverse": False,
-    "bias": True,
-    "symmetric_start": 0.5,
-    "symmetric_fill": 0.5,
-    "queries": 6e6,
-}
+_REDUNDANT_TYPED: Settings = {"pull": 0, "decay": 0.001, "filter_negatives": True, "queries": 5e6}
 _TRANSEDGE: Settings = {"start_length": 0.1, "rate": 0.08, "layer_rate": 0.015, "decay": 0.015}
 _SPARSE_TRANSEDGE: Settings = {
     "rate": 0.07,

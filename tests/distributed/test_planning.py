@@ -94,8 +94,11 @@ def test_what_workers_cannot_do_is_refused(settings, message, tmp_path):
 
 
 def test_the_softmax_is_told_how_much_likelier_local_negatives_are():
-    random, train = np.random.default_rng(0), random_facts(0).train
-    sampler = SharedNegatives(train, 30, 10, 0.3, local=np.arange(12))
-    counts = np.bincount(np.concatenate([sampler.draw(None, random).ids for _ in range(4000)]))
-    np.testing.assert_allclose(counts / counts.mean(), np.exp(sampler.log_excess), rtol=0.2)
+    random, (counts, said) = np.random.default_rng(0), np.zeros((2, 30))
+    sampler = SharedNegatives(random_facts(0), 10, 0.3, local=np.arange(12))
+    for _ in range(4000):
+        ids, _, log_excess = sampler.draw(None, random)
+        counts[ids] += 1
+        said[ids] = log_excess
+    np.testing.assert_allclose(counts / counts.mean(), np.exp(said), rtol=0.2)
     assert counts[:12].sum() > 1.5 * counts[12:].sum()

@@ -57,5 +57,5 @@ def test_workers_step_as_one_process_does_on_their_batches(layout, request, tmp_
             assert all(0.4 < rows / len(facts.entities) < 0.6 for rows in note["shard rows"])
             assert note["fetched ahead"]
             sides = [side for step in range(20) for side in note["objective"].batch(step).sides]
-            drawn = [n.ids if n.choice is None else n.ids[n.choice].ravel() for _, n, _ in sides]
+            drawn = [n.ids if n.choice is None else n.ids[n.choice].ravel() for _, n, *_ in sides]
             assert 0.8 < np.isin(np.concatenate(drawn), note["own entities"]).mean() < 1
