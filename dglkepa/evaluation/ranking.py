@@ -58,9 +58,11 @@ def _distances(
     if 0 < len(candidates) <= step:
         return part(candidates.start)
     shape = len(anchor), len(candidates)
-    # NumPy asks for huge pages, which spares a large block most of its page faults.
-    on_cpu = torch.from_numpy(np.empty(shape, np.float32))
-    distances = on_cpu if relation.is_cpu else torch.empty(shape, device=model.device)
+    if relation.is_cpu:
+        # NumPy asks for huge pages, which spares a large block most of its page faults.
+        distances = torch.from_numpy(np.empty(shape, np.float32))
+    else:
+        distances = torch.empty(shape, device=model.device)
     for offset in range(0, len(candidates), step):
         distances[:, offset : offset + step] = part(candidates.start + offset)
     return distances

@@ -46,7 +46,8 @@ def pair_distances(
     """
     if pairs is None and squared and takes_products(queries, scale):
         return squared_by_products(queries, candidates, scale)
-    if pairs is None and scale is None and has_tiles(queries) and not torch.is_grad_enabled():
+    is_plain_l1 = pairs is None and scale is None and not squared
+    if is_plain_l1 and has_tiles(queries) and not torch.is_grad_enabled():
         return tiled_l1(queries, candidates.T)
     if not queries.is_cpu:
         factors = None if scale is None else scale.rows.index_select(0, scale.which)
