@@ -73,5 +73,6 @@ def _with_ids_of(model: EdgeModel, facts: Facts) -> Facts:
     splits = {split: getattr(facts, split).copy() for split in SPLITS}
     for triples in splits.values():
         triples[:, 1] = ids[triples[:, 1]]
-    relations, schema = Vocabulary(names, "relation"), replace(schema, edge_types=edge_types)
+    relations = Vocabulary(names, "relation")
+    schema = replace(schema, edge_types=edge_types, relations=list(range(len(names))))
     return replace(facts, relations=relations, schema=schema, **splits)

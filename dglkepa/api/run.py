@@ -16,9 +16,9 @@ from dglkepa.api.saving import KIND, RunState, read_state, write_state
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
 from dglkepa.data.graph import to_heterograph
+from dglkepa.data.io.tables import read_triples
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
-from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.evaluation.link_prediction import evaluate

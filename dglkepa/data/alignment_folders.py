@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from dglkepa.data.folders import alignment_layout, find_file
+from dglkepa.data.io.folders import alignment_layout, find_file
 from dglkepa.errors import InputError
 
 

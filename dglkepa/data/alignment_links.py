@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dglkepa.data.facts import Facts
-from dglkepa.data.grid import Mask, spelled
-from dglkepa.data.labels import LABEL, read_labels
+from dglkepa.data.io.grid import Mask, spelled
+from dglkepa.data.io.labels import LABEL, read_labels
+from dglkepa.data.io.tables import Column, Table, read_table
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.tables import Column, Table, read_table
 from dglkepa.errors import InputError, UnknownNameError
 
 Links = NDArray[np.int64]

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dglkepa.data.facts import SPLITS
-from dglkepa.data.folders import split_files
+from dglkepa.data.io.folders import split_files
 from dglkepa.errors import InputError
 
 CACHE_VARIABLE = "DGLKEPA_CACHE"

@@ -60,6 +60,10 @@ def load(
     split: tuple[float, float] | None = None,
     seed: int = 0,
     progress: bool = False,
+    nodes: Any = None,
+    undirected: str | Sequence[str] | None = None,
+    types: bool = True,
+    skip_bad_lines: bool = False,
 ) -> KnowledgeGraph:
     """Read a file, a folder, a benchmark by name, a data frame, a list of triples or a graph.
 
@@ -68,5 +72,8 @@ def load(
         data = load([("hand", "part_of", "arm"), ("arm", "part_of", "body")])
         data[0].num_edges("part_of")  # 2
     """
-    options = ReadOptions(columns, encoding, display_names, split, seed, progress)
+    options = ReadOptions(
+        *(columns, encoding, display_names, split, seed, progress),
+        *(nodes, undirected, types, skip_bad_lines),
+    )
     return KnowledgeGraph(read_facts(source, options))

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dglkepa.data.facts import Facts
-from dglkepa.data.objects import is_instance
+from dglkepa.data.io.objects import is_instance
 from dglkepa.errors import InputError
 
 

@@ -9,15 +9,14 @@ import torch
 
 from dglkepa._dgl import dgl
 from dglkepa.data.assembly import settle
-from dglkepa.data.facts import SPLITS, Facts, Schema, Triples, no_triples
-from dglkepa.data.grid import Mask
+from dglkepa.data.facts import SPLITS, UNTYPED, Facts, Schema, Triples, no_triples
+from dglkepa.data.io.grid import Mask
 from dglkepa.data.limits import check_size
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.triples import distinct
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
 
-NODE_TYPE = "entity"
 # The first is written, and the last that a graph has is read: in DGL's own knowledge graphs,
 # only the "edge" masks leave out the reversed copies of the facts.
 MASKS = {
@@ -34,9 +33,9 @@ _FACTS = "dglkepa_facts"
 
 def schema_of(facts: Facts) -> Schema:
     """The node types, and each relation's canonical edge type, in the graph of `facts`."""
-    return facts.schema or Schema(
-        {NODE_TYPE: len(facts.entities)}, [(NODE_TYPE, name, NODE_TYPE) for name in facts.relations]
-    )
+    edge_types = [(UNTYPED, name, UNTYPED) for name in facts.relations]
+    relations = list(range(len(edge_types)))
+    return facts.schema or Schema({UNTYPED: len(facts.entities)}, edge_types, relations)
 
 
 def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
@@ -118,7 +117,7 @@ def _array(tensor: Any) -> np.ndarray:
 
 def _graph_schema(graph: dgl.DGLHeteroGraph) -> Schema:
     counts = {node_type: graph.num_nodes(node_type) for node_type in graph.ntypes}
-    return Schema(counts, list(graph.canonical_etypes))
+    return Schema(counts, list(graph.canonical_etypes), list(range(len(graph.canonical_etypes))))
 
 
 def flat_edge_types(graph: dgl.DGLHeteroGraph) -> torch.Tensor | None:
@@ -142,7 +141,8 @@ def _numbered(graph: dgl.DGLHeteroGraph, schema: Schema) -> Facts:
     if (types := flat_edge_types(graph)) is not None:
         source, _, target = schema.edge_types[0]
         numbers = np.unique(_array(types))
-        schema = replace(schema, edge_types=[(source, str(n), target) for n in numbers], flat=True)
+        edge_types = [(source, str(n), target) for n in numbers]
+        schema = Schema(schema.node_counts, edge_types, list(range(len(numbers))), flat=True)
     uses = Counter(etype[1] for etype in schema.edge_types)
     relations = (
         etype[1] if uses[etype[1]] == 1 else ":".join(etype) for etype in schema.edge_types

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any
 
 from dglkepa.errors import InputError
 
@@ -23,6 +24,14 @@ class ReadOptions:
     """Seeds the split."""
     progress: bool = False
     """Show a progress bar while a benchmark downloads."""
+    nodes: Any = None
+    """A node table, or a list of them: an id, and any of name, type, description and attributes."""
+    undirected: str | Sequence[str] | None = None
+    """The relations that hold both ways: "knows,resembles" or a list."""
+    types: bool = True
+    """Whether to take node types from the data. Without them, any entity may answer any query."""
+    skip_bad_lines: bool = False
+    """Skip and count the broken lines of an N-Triples or N-Quads file."""
 
     def __post_init__(self) -> None:
         shares = (0, 0) if self.split is None else self.split

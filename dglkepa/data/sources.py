@@ -7,15 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dglkepa.data.assembly import number, settle
+from dglkepa.data.assembly import settle
 from dglkepa.data.benchmarks import BENCHMARKS, benchmark_folder, benchmark_name
-from dglkepa.data.display import with_display_names
 from dglkepa.data.facts import Facts
-from dglkepa.data.folders import alignment_layout, find_file, split_files
-from dglkepa.data.objects import is_instance
+from dglkepa.data.io.display import with_display_names
+from dglkepa.data.io.folders import alignment_layout, find_file, split_files
+from dglkepa.data.io.objects import is_instance
+from dglkepa.data.io.stray_header import check_first_row
+from dglkepa.data.io.tables import read_triples
+from dglkepa.data.numbering import number
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.stray_header import check_first_row
-from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 
 

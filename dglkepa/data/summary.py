@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dglkepa.data.facts import SPLITS, Facts
-from dglkepa.data.folders import alignment_layout, graph_files, split_files
+from dglkepa.data.io.folders import alignment_layout, graph_files, split_files
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.text import printable, table

@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dglkepa.data.objects import is_instance
+from dglkepa.data.io.objects import is_instance
 from dglkepa.errors import InputError
 from dglkepa.report.page import graph_context, template
 from dglkepa.storage.folder import MANIFEST, write_atomically

@@ -2,14 +2,24 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from pydantic import BaseModel
 
 from dglkepa.data.facts import Facts, Schema
+from dglkepa.data.literals import LITERALS, no_literals
 from dglkepa.data.vocabulary import Vocabulary
-from dglkepa.storage.folder import damaged, read_json, read_tensors, write_json, write_tensors
+from dglkepa.storage.folder import (
+    damaged,
+    read_json,
+    read_table,
+    read_tensors,
+    write_json,
+    write_table,
+    write_tensors,
+)
 
 TRIPLE_SETS = ("train", "valid", "test", "false_valid", "false_test")
 
@@ -19,6 +29,8 @@ class _Names(BaseModel):
     relations: list[str]
     types: Schema | None
     display_names: dict[str, str]
+    relation_display_names: dict[str, str]
+    undirected: tuple[int, ...]
     notes: tuple[str, ...]
 
 
@@ -28,29 +40,46 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
         "relations": facts.relations.names,
         "types": facts.schema and asdict(facts.schema),
         "display_names": facts.display_names,
+        "relation_display_names": facts.relation_display_names,
+        "undirected": facts.undirected,
         "notes": facts.notes,
     }
     triples = {name: torch.tensor(getattr(facts, name)) for name in TRIPLE_SETS}
-    return {
+    files = {
         "names": write_json(folder, "names", names),
         "triples": write_tensors(folder, "triples", triples),
     }
+    if len(facts.literals):
+        files["literals"] = write_table(folder, "literals", facts.literals)
+    return files
 
 
 def read_facts(folder: Path, files: dict[str, str]) -> Facts:
-    names = _Names.model_validate(read_json(folder, files["names"]))
+    names = _Names.model_validate(_from_version_1(read_json(folder, files["names"])))
     triples = read_tensors(folder, files["triples"])
+    literals = read_table(folder, files["literals"]) if "literals" in files else no_literals()
     facts = Facts(
         Vocabulary(names.entities, "entity"),
         Vocabulary(names.relations, "relation"),
         **{name: triples[name].numpy() for name in TRIPLE_SETS},
         schema=names.types,
         display_names=names.display_names,
+        relation_display_names=names.relation_display_names,
+        literals=literals.cast(LITERALS),
+        undirected=names.undirected,
         notes=names.notes,
     )
     if not _ids_are_in_range(facts):
         raise damaged(folder, "its triples do not fit its names")
     return facts
+
+
+def _from_version_1(names: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had one edge type for each relation, and every relation had a direction."""
+    if "undirected" in names:
+        return names
+    types = names["types"] and names["types"] | {"relations": [*range(len(names["relations"]))]}
+    return names | {"types": types, "relation_display_names": {}, "undirected": []}
 
 
 def _ids_are_in_range(facts: Facts) -> bool:

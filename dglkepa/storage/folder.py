@@ -1,4 +1,4 @@
-"""A folder of JSON and safetensors files that changes all at once or not at all.
+"""A folder of JSON, Parquet and safetensors files that changes all at once or not at all.
 
 Each file is named after a hash of its content, and `run.json` lists those in use. Replacing
 `run.json` is the one step that makes a save visible; files that it no longer lists go after.
@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import pyarrow as pa
+import pyarrow.parquet
 import safetensors.torch
 from torch import Tensor
 
 from dglkepa.errors import InputError
 
 MANIFEST = "run.json"
-FORMAT_VERSION = 1
-_CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|safetensors)")
+FORMAT_VERSION = 2
+_CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|parquet|safetensors)")
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{32}")
 
 
@@ -65,6 +67,13 @@ def write_tensors(folder: Path, stem: str, tensors: Mapping[str, Tensor]) -> str
     return _write(folder, stem, "safetensors", safetensors.torch.save(contiguous))
 
 
+def write_table(folder: Path, stem: str, table: pa.Table) -> str:
+    """Store `table`, and give the file's name for the manifest."""
+    content = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(table, content, compression="zstd")
+    return _write(folder, stem, "parquet", content.getvalue().to_pybytes())
+
+
 def commit(folder: Path, kind: str, files: Mapping[str, str], details: Mapping[str, Any]) -> None:
     """Make `files` the folder's content, and remove those of earlier saves."""
     manifest = {"format_version": FORMAT_VERSION, "kind": kind, "files": files, **details}
@@ -107,6 +116,11 @@ def read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
         raise damaged(folder, f"{name} cannot be read") from None
     # Copies are aligned as trained weights are, and so give the same sums to the last bit.
     return {key: tensor.clone() for key, tensor in mapped.items()}
+
+
+def read_table(folder: Path, name: str) -> pa.Table:
+    with pyarrow.parquet.ParquetFile(_verified(folder, name)) as file:
+        return file.read()
 
 
 def damaged(folder: Path, reason: str) -> InputError:

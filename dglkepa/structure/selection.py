@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dglkepa.data.assembly import SPLITS
-from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.objects import is_instance
+from dglkepa.data.facts import SPLITS, Facts, Triples
+from dglkepa.data.io.objects import is_instance
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.triples import among

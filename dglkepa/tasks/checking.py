@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.tables import NamedTriples
+from dglkepa.data.io.tables import NamedTriples
 from dglkepa.data.triples import among, distinct
 from dglkepa.errors import InputError
 from dglkepa.evaluation.thresholds import triple_distances

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples, no_triples
+from dglkepa.data.io.tables import read_triples
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.tables import read_triples
 from dglkepa.data.triples import among, distinct
 from dglkepa.errors import InputError
 from dglkepa.sampling.negatives import NegativeSampler, SeenNegatives, UniformNegatives

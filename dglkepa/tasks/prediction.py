@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.io.tables import OPEN, read_triples
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.tables import OPEN, read_triples
 from dglkepa.data.triples import among
 from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.evaluation.ranking import distance_blocks

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.tables import OPEN, NamedTriples
+from dglkepa.data.io.tables import OPEN, NamedTriples
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
 

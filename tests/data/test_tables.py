@@ -1,7 +1,7 @@
 import pytest
 
+from dglkepa.data.io.tables import OPEN, Column, read_table, read_triples
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.tables import OPEN, Column, read_table, read_triples
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError, UnknownNameError
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dglkepa.data import limits
+from dglkepa.data.io.tables import read_triples
 from dglkepa.data.sources import read_facts
-from dglkepa.data.tables import read_triples
 from dglkepa.errors import InputError
 
 FACTS = [("arm", "part_of", "body"), ("hand", "near", "Zoë"), ("hand", "part_of", "arm")]

@@ -66,7 +66,7 @@ def test_a_model_with_only_an_edge_function_ranks():
 
 
 def test_only_entities_of_the_right_node_type_compete():
-    schema = Schema({"a": 4, "b": 6}, [("a", "r0", "b"), ("b", "r1", "b")])
+    schema = Schema({"a": 4, "b": 6}, [("a", "r0", "b"), ("b", "r1", "b")], [0, 1])
     facts = numbered(10, 2, [(0, 0, 5), (4, 1, 6)], test=[(0, 0, 7), (4, 1, 9)], schema=schema)
     model = TransE(10, 2, 4)
     np.testing.assert_array_equal(ranks_of(model, facts), brute_force(model, facts))

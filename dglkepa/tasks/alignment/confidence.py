@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from dglkepa.data.alignment_links import Links, ScoredLinks
-from dglkepa.data.grid import Mask
+from dglkepa.data.io.grid import Mask
 from dglkepa.tasks.alignment.decoding import DECODERS, Decoding, best_rivals, sinkhorn
 from dglkepa.tasks.alignment.metrics import TIE
 from dglkepa.tasks.alignment.pool import Pool

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dglkepa.data.alignment_links import Links, ScoredLinks
-from dglkepa.data.grid import Mask
+from dglkepa.data.io.grid import Mask
 
 
 class Pool(NamedTuple):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from os import PathLike
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.io.tables import Column, read_table
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.tables import Column, read_table
 from dglkepa.errors import InputError
 
 _COLUMNS = (

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dglkepa.data.rdf import RDF_FORMATS
+from dglkepa.data.io.rdf import RDF_FORMATS
 from dglkepa.errors import InputError
 
 _TABLE_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".tab", ".parquet", ".pq", *RDF_FORMATS)

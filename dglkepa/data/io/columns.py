@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from dglkepa.data.grid import Grid, Mask, as_mask, spelled
+from dglkepa.data.io.grid import Grid, Mask, as_mask, spelled
 from dglkepa.errors import InputError
 
 _TITLE_ROWS = 20

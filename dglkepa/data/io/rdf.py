@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dglkepa.data.delimited import read_text
-from dglkepa.data.grid import Grid
+from dglkepa.data.io.delimited import read_text
+from dglkepa.data.io.grid import Grid
 from dglkepa.errors import InputError, extra
 
 RDF_FORMATS = {

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from dglkepa.data.grid import Grid
+from dglkepa.data.io.grid import Grid
 from dglkepa.data.limits import MAX_NAME_BYTES, check_size
 from dglkepa.errors import InputError
 

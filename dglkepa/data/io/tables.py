@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dglkepa.data.columns import Column, locate, take_header
-from dglkepa.data.delimited import read_delimited
 from dglkepa.data.facts import Triples
-from dglkepa.data.grid import Grid, Mask, as_mask, is_blank
-from dglkepa.data.labels import LABEL, read_labels, spare_labels
+from dglkepa.data.io.columns import Column, locate, take_header
+from dglkepa.data.io.delimited import read_delimited
+from dglkepa.data.io.grid import Grid, Mask, as_mask, is_blank
+from dglkepa.data.io.labels import LABEL, read_labels, spare_labels
+from dglkepa.data.io.objects import read_object, read_parquet
+from dglkepa.data.io.openke import OPENKE_STEMS, read_openke
+from dglkepa.data.io.rdf import RDF_FORMATS, read_rdf
 from dglkepa.data.limits import MAX_NAME_BYTES
-from dglkepa.data.objects import read_object, read_parquet
-from dglkepa.data.openke import OPENKE_STEMS, read_openke
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.rdf import RDF_FORMATS, read_rdf
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError, UnknownNameError
 

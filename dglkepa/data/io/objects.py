@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dglkepa.data.grid import Grid
+from dglkepa.data.io.grid import Grid
 from dglkepa.data.limits import check_size
 from dglkepa.errors import InputError
 

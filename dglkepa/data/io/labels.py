@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from dglkepa.data.columns import Column
-from dglkepa.data.grid import Grid, Mask, is_blank, spelled
+from dglkepa.data.io.columns import Column
+from dglkepa.data.io.grid import Grid, Mask, is_blank, spelled
 from dglkepa.errors import InputError
 
 

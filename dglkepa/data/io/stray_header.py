@@ -6,7 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dglkepa.data.tables import HEAD, RELATION, TAIL, NamedTriples
+from dglkepa.data.io.tables import HEAD, RELATION, TAIL, NamedTriples
 from dglkepa.errors import InputError
 
 _MANY_ROWS = 10

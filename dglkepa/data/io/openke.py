@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from dglkepa.data.delimited import read_delimited
-from dglkepa.data.folders import find_file
-from dglkepa.data.grid import Grid, as_mask, is_blank
+from dglkepa.data.io.delimited import read_delimited
+from dglkepa.data.io.folders import find_file
+from dglkepa.data.io.grid import Grid, as_mask, is_blank
 from dglkepa.errors import InputError
 
 OPENKE_STEMS = ("train2id", "valid2id", "test2id")
