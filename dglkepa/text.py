@@ -8,6 +8,8 @@ from rich.cells import cell_len
 
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that a name cannot steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(ascii(char)[1:-1] if _steers(char) else char for char in text)
 
 

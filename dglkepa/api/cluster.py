@@ -1,6 +1,7 @@
 """Training with several workers or hosts, as the user's own process sees it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from dglkepa.api.handover import write_start
 from dglkepa.api.saving import RunState, read_state
+from dglkepa.data.dataset import KnowledgeGraph
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
@@ -25,12 +27,16 @@ WORKER_MODULE = "dglkepa.api.worker"
 FilePath = str | PathLike[str]
 
 
-def partition(data: Any, parts: int, out: FilePath) -> PartitionReport:
+def partition(
+    data: Any, parts: int, out: FilePath, *, options: ReadOptions | None = None, **reading: Any
+) -> PartitionReport:
     """Cut the training triples of whatever `load` reads into `parts`, one for each host.
 
     The folder `out` also holds the names and the held-out triples, and is what `fit` then takes.
+    `reading` are the keywords of `load`, such as `nodes`, `split` and `seed`.
     """
-    return write_partition(read_data(data), parts, Path(out).expanduser())
+    facts = read_data(data, replace(options or ReadOptions(), **reading))
+    return write_partition(facts, parts, Path(out).expanduser())
 
 
 def join(
@@ -57,11 +63,13 @@ def is_first_host(hosts: FilePath) -> bool:
 
 def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
     """Whatever `load` reads, or a partitioned graph."""
-    if not is_partition(data):
-        return read_facts(data, options)
-    if options and (options.columns or options.display_names or options.split):
-        raise InputError(f"{data} is read and split already. Give such options to `partition`.")
-    return Partition(Path(data)).facts()
+    if is_partition(data):
+        if options:
+            options.refuse(f"{data} was read and split by `partition`.")
+        return Partition(Path(data)).facts()
+    if options and isinstance(data, Facts | KnowledgeGraph):
+        options.refuse("This data was read and split by `load`.")
+    return read_facts(data, options)
 
 
 def supervisor_of(

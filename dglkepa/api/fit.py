@@ -14,7 +14,9 @@ from dglkepa.api.run import Run
 from dglkepa.api.saving import KIND, RunState, write_state
 from dglkepa.api.starting import Request, fresh_start, resumed_start, start_from
 from dglkepa.api.training import refitted, train_here, with_circles
+from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
+from dglkepa.data.options import ReadOptions
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
@@ -33,6 +35,7 @@ def fit(
     model: str | type[EdgeModel] | None = None,
     recipe: str | Recipe | None = None,
     *,
+    options: ReadOptions | None = None,
     features: Any = None,
     out: FilePath | None = None,
     overwrite: bool = False,
@@ -45,6 +48,7 @@ def fit(
     workers: int = 1,
     hosts: FilePath | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    on_start: Callable[[Facts], object] | None = None,
     on_step: Callable[[Status], bool | None] | None = None,
     **settings: Any,
 ) -> Run:
@@ -53,10 +57,12 @@ def fit(
     `model` is a name, or your own subclass of `EdgeModel`. `recipe` is "fast" (the default),
     "best", "paper", a `Recipe` or a .json file from `tune`. `settings` such as `dim`, `epochs`,
     `seed` and `encoder` replace its fields. `features` are node features, for an encoder to read.
+    The other keywords of `load`, such as `nodes` and `undirected`, replace those of `options`.
 
     With `out`, every check is saved there, and `resume` goes on from the last. `init_from` starts
     from another run's vectors, matched by name. `refit` ends with a last fit on all facts, held-out
-    ones too. `on_step` gets the status after each step, and stops training by returning True.
+    ones too. `on_start` gets the facts as training will use them. `on_step` gets the status after
+    each step, and stops training by returning True.
 
     `workers` processes train, each with `threads` and on a GPU of its own if `device` is "cuda".
     With a `hosts` file, `data` is what `partition` wrote, and the other hosts call `join`. A
@@ -67,6 +73,7 @@ def fit(
     folder = None if out is None else Path(out).expanduser()
     if resume and (folder is None or overwrite):
         raise InputError("--resume needs the run's folder as --out, and rules out --overwrite.")
+    options = (options or ReadOptions()).taking(settings)
     placed, deadline, interrupted = str(usable_device(device)), math.inf, False
 
     def should_stop(status: Status) -> bool:
@@ -87,13 +94,15 @@ def fit(
                 stack.enter_context(supervisor)  # from here on, the other hosts hear of any error
             if folder is not None:
                 check_target(folder, overwrite or resume, KIND)
-            request, state = _request(data, model, recipe, features, settings), None
+            request, state = _request(data, options, model, recipe, features, settings), None
             if resume and folder is not None and (folder / MANIFEST).exists():
                 start, state = _resumed(folder, request)
             elif init_from is not None:
                 start = start_from(_opened(init_from, request), request)
             else:
                 start = fresh_start(request)
+            if on_start:
+                on_start(start.facts)
             if state is None:
                 if supervisor is not None:
                     hand_over(supervisor, start, folder)
@@ -118,13 +127,15 @@ def fit(
 
 def _request(
     data: Any,
+    options: ReadOptions,
     model: str | type[EdgeModel] | None,
     recipe: str | Recipe | None,
     features: Any,
     settings: dict[str, Any],
 ) -> Request:
     kind = None if model is None or isinstance(model, str) else model_class(model)
-    facts, asked = read_data(data), {"model": model_name(kind) if kind else model} | settings
+    facts = read_data(data, options)
+    asked = {"model": model_name(kind) if kind else model} | settings
     rows = None
     if features is not None:
         rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))

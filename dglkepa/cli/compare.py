@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.reading import ColumnsOption, EncodingOption, SplitOption, read_options
+from dglkepa.cli.reading import reads_data
 from dglkepa.cli.running import (
     DeviceOption,
     EpochsOption,
@@ -15,11 +15,15 @@ from dglkepa.cli.running import (
     ThreadsOption,
     parse_settings,
 )
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
 
+@reads_data()
 def compare(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="As for `train`.")],
+    data: Annotated[
+        list[str], typer.Argument(metavar="DATA...", help="Each is a data set of its own.")
+    ],
     models: Annotated[
         list[str],
         typer.Option(
@@ -28,6 +32,7 @@ def compare(
             "carry settings, as in transd-pa:readout=false.",
         ),
     ],
+    options: ReadOptions,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each.")] = 3,
     recipe: RecipeOption = "fast",
     seconds: Annotated[
@@ -47,9 +52,6 @@ def compare(
     ] = None,
     threads: ThreadsOption = None,
     device: DeviceOption = None,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    split: SplitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train several models with several seeds, and test which differences are real."""
@@ -60,7 +62,6 @@ def compare(
     asked: dict[str, Any] = parse_settings(settings, Recipe)
     asked |= {} if epochs is None else {"epochs": epochs}
     asked |= {"sweep": sweep and _parse_sweep(sweep), "threads": threads, "device": device}
-    options = read_options(columns, encoding, split=split)
     found = comparing.compare(
         {source: read_data(source, options) for source in data},
         [model.strip() for listed in models for model in listed.split(",")],

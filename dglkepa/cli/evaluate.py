@@ -26,7 +26,4 @@ def evaluate(
     with using_threads(threads):
         evaluation = run.evaluate(split, device)
     say(str(run))
-    if as_json:
-        show(evaluation, as_json)
-    else:
-        print(evaluation.describe(by_relation))
+    show(evaluation if as_json else evaluation.describe(by_relation), as_json)

@@ -1,30 +1,23 @@
 """`dglkepa info`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from dglkepa.cli.output import JsonOption, show
-from dglkepa.cli.reading import (
-    ColumnsOption,
-    DataArgument,
-    EncodingOption,
-    NamesOption,
-    SplitOption,
-    read_options,
-)
+from dglkepa.cli.reading import DataArgument, one_graph, reads_data
+from dglkepa.data.options import ReadOptions
 
 
+@reads_data()
 def info(
     data: DataArgument,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    names: NamesOption = None,
-    split: SplitOption = None,
+    options: ReadOptions,
     seed: Annotated[int, typer.Option(help="Seeds the split.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Say how the data is read: its sizes, its splits, and anything odd in it."""
     from dglkepa.data.summary import summarize
 
-    show(summarize(data, read_options(columns, encoding, names, split, seed)), as_json)
+    show(summarize(one_graph(data), replace(options, seed=seed)), as_json)

@@ -1,6 +1,5 @@
 """The `dglkepa` command. Commands import the library inside their bodies, so that help is quick."""
 
-import io
 import sys
 
 import typer
@@ -12,7 +11,7 @@ from dglkepa.cli.compare import compare
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
 from dglkepa.cli.info import info
-from dglkepa.cli.output import say
+from dglkepa.cli.output import prepare_streams, say
 from dglkepa.cli.partition import partition
 from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
@@ -48,8 +47,7 @@ app.command()(partition)
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
         app(prog_name="dglkepa")
     except (InputError, JobError, OSError) as error:

@@ -1,18 +1,23 @@
 """The options of every command that reads data."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
+Command = Callable[..., None]
+
 DataArgument = Annotated[
-    str,
+    list[str],
     typer.Argument(
-        metavar="DATA",
-        help="A file of triples, a folder with train, valid and test, or a benchmark's name.",
+        metavar="DATA...",
+        help="A file of triples or several that make one graph, a folder, or a benchmark's name.",
     ),
 ]
 ColumnsOption = Annotated[
@@ -41,16 +46,38 @@ SplitOption = Annotated[
         "By default 0.1,0.1, up to 20,000 triples each.",
     ),
 ]
+NodesOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--nodes",
+        metavar="FILE",
+        help="A node table: an id, and any of name, type, description and attributes. Repeatable.",
+    ),
+]
+UndirectedOption = Annotated[
+    list[str] | None,
+    typer.Option("--undirected", metavar="R,...", help="The relations that hold both ways."),
+]
+NoTypesOption = Annotated[
+    bool, typer.Option("--no-types", help="Ignore node types: any entity may answer any query.")
+]
+SkipBadLinesOption = Annotated[
+    bool,
+    typer.Option("--skip-bad-lines", help="Skip and count broken lines of N-Triples or N-Quads."),
+]
 
 
 def read_options(
-    columns: str | None = None,
-    encoding: str = "utf-8",
-    names: Path | None = None,
-    split: str | None = None,
-    seed: int = 0,
+    columns: ColumnsOption = None,
+    encoding: EncodingOption = "utf-8",
+    names: NamesOption = None,
+    nodes: NodesOption = None,
+    undirected: UndirectedOption = None,
+    no_types: NoTypesOption = False,
+    skip_bad_lines: SkipBadLinesOption = False,
+    split: SplitOption = None,
 ) -> ReadOptions:
-    """The values of the options above, as the library takes them."""
+    """The values of the reading options, as the library takes them."""
     shares = None
     if split is not None:
         try:
@@ -60,4 +87,42 @@ def read_options(
                 f"--split takes the shares of valid and test, such as 0.1,0.1. It got {split!r}."
             ) from None
         shares = (valid, test)
-    return ReadOptions(columns, encoding, names, shares, seed, progress=True)
+    return ReadOptions(
+        columns,
+        encoding,
+        names,
+        shares,
+        progress=True,
+        nodes=nodes or None,
+        undirected=",".join(undirected) if undirected else None,
+        types=not no_types,
+        skip_bad_lines=skip_bad_lines,
+    )
+
+
+def reads_data(splits: bool = True) -> Callable[[Command], Command]:
+    """Give a command the options of `read_options`, which it gets as one argument, `options`."""
+    shared = dict(inspect.signature(read_options).parameters)
+    if not splits:
+        del shared["split"]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_options(**given: Any) -> None:
+            options = read_options(**{name: given.pop(name) for name in shared})
+            command(options=options, **given)
+
+        own = dict(inspect.signature(command).parameters)
+        del own["options"]
+        listed = own | shared
+        # Typer reads a command's options from these two.
+        with_options.__signature__ = inspect.Signature([*listed.values()])  # type: ignore[attr-defined]
+        with_options.__annotations__ = {name: each.annotation for name, each in listed.items()}
+        return with_options
+
+    return decorate
+
+
+def one_graph(data: list[str]) -> str | list[str]:
+    """DATA as the library takes it: one source, or a list of edge files."""
+    return data[0] if len(data) == 1 else data

@@ -1,33 +1,32 @@
 """`dglkepa report`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from dglkepa.cli.analyze import Part, TriplesOption, analyze_data
-from dglkepa.cli.output import JsonOption, say
-from dglkepa.cli.reading import ColumnsOption, EncodingOption, NamesOption, read_options
+from dglkepa.cli.output import JsonOption, say, show
+from dglkepa.cli.reading import reads_data
 from dglkepa.cli.running import ThreadsOption
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
 
+@reads_data(splits=False)
 def report(
-    source: Annotated[
-        str,
+    data: Annotated[
+        list[str],
         typer.Argument(
-            metavar="RUN_OR_DATA", help="A folder that `train` wrote, or data as for `analyze`."
+            metavar="RUN_OR_DATA...", help="A folder that `train` wrote, or data as for `analyze`."
         ),
     ],
     out: Annotated[
         Path, typer.Option(metavar="FILE.html", help="Only an earlier report is overwritten.")
     ],
+    options: ReadOptions,
     title: Annotated[str | None, typer.Option(help="By default, the source's name.")] = None,
     triples: TriplesOption = Part.train,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    names: NamesOption = None,
     threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -35,18 +34,18 @@ def report(
     from dglkepa.report import writing
 
     writing.check_report_target(out)
-    if writing.is_run_folder(source):
+    source = data[0]
+    if len(data) == 1 and writing.is_run_folder(source):
         from dglkepa.ops import threads as using_threads
 
-        if columns or names or encoding != "utf-8" or triples != Part.train:
-            raise InputError(
-                "--triples, --columns, --encoding and --names are for data, not for a run."
-            )
+        options.refuse(f"{source} is a run, whose data is read already.")
+        if triples != Part.train:
+            raise InputError("--triples is for data, not for a run.")
         with using_threads(threads):
             written = writing.write_report(source, out, title)
     else:
-        found = analyze_data(source, triples, read_options(columns, encoding, names))
+        found = analyze_data(data, triples, options)
         written = writing.write_report(found, out, title or writing.name_of(source))
     say(f"Wrote {out}.")
     if as_json:
-        print(json.dumps({"report": str(written)}))
+        show({"report": str(written)}, as_json)

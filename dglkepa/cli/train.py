@@ -1,21 +1,14 @@
 """`dglkepa train`."""
 
-import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dglkepa.cli.output import JsonOption, say
-from dglkepa.cli.reading import (
-    ColumnsOption,
-    DataArgument,
-    EncodingOption,
-    NamesOption,
-    SplitOption,
-    read_options,
-)
+from dglkepa.cli.output import JsonOption, say, show
+from dglkepa.cli.reading import DataArgument, one_graph, reads_data
 from dglkepa.cli.running import (
     DeviceOption,
     EpochsOption,
@@ -25,6 +18,7 @@ from dglkepa.cli.running import (
     ThreadsOption,
     parse_settings,
 )
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,9 +34,11 @@ def _describe(facts: "Facts") -> None:
         say(note)
 
 
+@reads_data()
 def train(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the run in.")],
+    options: ReadOptions,
     model: ModelOption = None,
     recipe: RecipeOption = None,
     dim: Annotated[int | None, typer.Option(metavar="N", help="The vectors' dimension.")] = None,
@@ -86,16 +82,11 @@ def train(
     refit: Annotated[
         bool, typer.Option("--refit", help="End with a last fit on all facts, held-out ones too.")
     ] = False,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    names: NamesOption = None,
-    split: SplitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, keep the weights that validate best, save the run, and test it."""
     if hosts is not None:
-        if columns or names or split:
-            raise InputError("With --hosts, give --columns, --names and --split to `partition`.")
+        options.refuse("With --hosts, the data is read by `partition`.")
         os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # or it warns of each nameless host
     from dglkepa.api import cluster
     from dglkepa.api.fit import fit
@@ -107,16 +98,12 @@ def train(
     running |= {"workers": workers, "timeout": timeout}
     if hosts is not None and not cluster.is_first_host(hosts):
         with training_display() as display:
-            cluster.join(data, hosts, should_stop=display.should_stop, **running)
+            cluster.join(data[0], hosts, should_stop=display.should_stop, **running)
         say("This host's part is done. The first host has the run.")
-        print("{}\n" * as_json, end="")
+        if as_json:
+            show({}, as_json)
         return
 
-    # With hosts, the data is read after they have met, which must not wait for it.
-    facts = None
-    if hosts is None:
-        facts = cluster.read_data(data, read_options(columns, encoding, names, split, seed or 0))
-        _describe(facts)
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
     named["encoder"] = encoder
     asked: dict[str, Any] = parse_settings(settings, Recipe)
@@ -124,7 +111,8 @@ def train(
     with using_threads(threads):
         with training_display() as display:
             run = fit(
-                facts or data,
+                one_graph(data),
+                options=replace(options, seed=seed or 0),
                 recipe=recipe,
                 features=features,
                 out=out,
@@ -133,13 +121,12 @@ def train(
                 init_from=init_from,
                 refit=refit,
                 max_seconds=max_seconds,
+                on_start=_describe,
                 on_step=display,
                 hosts=hosts,
                 **running,
                 **asked,
             )
-        for note in run.facts.notes[len(facts.notes) if facts else 0 :]:
-            say(note)
         say(f"{run}\nSaved in {out}.")
         if run.progress.ending == "diverged":
             raise InputError(
@@ -154,8 +141,6 @@ def train(
 
     if as_json:
         untested = {"ranked": 0, "filtered": None, "raw": None, "with_circles": None}
-        print(
-            json.dumps(run.summary() | (evaluation.to_dict() if evaluation else untested), indent=2)
-        )
+        show(run.summary() | (evaluation.to_dict() if evaluation else untested), as_json)
     else:
-        print(evaluation or "There are no test triples, so nothing was ranked.")
+        show(evaluation or "There are no test triples, so nothing was ranked.")

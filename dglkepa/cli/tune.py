@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.reading import (
-    ColumnsOption,
-    DataArgument,
-    EncodingOption,
-    SplitOption,
-    read_options,
-)
+from dglkepa.cli.reading import DataArgument, one_graph, reads_data
 from dglkepa.cli.running import (
     DeviceOption,
     ModelOption,
@@ -21,14 +15,17 @@ from dglkepa.cli.running import (
     ThreadsOption,
     parse_settings,
 )
+from dglkepa.data.options import ReadOptions
 
 if TYPE_CHECKING:
     from dglkepa.experiments.tuning import Tuning
 
 
+@reads_data()
 def tune(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="Where to write the recipe.")],
+    options: ReadOptions,
     seconds: Annotated[float, typer.Option(metavar="S", help="The time for the search.")] = 600,
     trials: Annotated[int | None, typer.Option(metavar="N", help="The most to run.")] = None,
     model: ModelOption = None,
@@ -38,16 +35,12 @@ def tune(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
     threads: ThreadsOption = None,
     device: DeviceOption = None,
-    columns: ColumnsOption = None,
-    encoding: EncodingOption = "utf-8",
-    split: SplitOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Search for the settings that validate best, and write a recipe for `train --recipe`.
 
     What --set gives stays fixed.
     """
-    from dglkepa.api.cluster import read_data
     from dglkepa.experiments import tuning
     from dglkepa.training.recipe import Recipe
 
@@ -56,7 +49,8 @@ def tune(
         name: value for name, value in (("model", model), ("seed", seed)) if value is not None
     }
     found = tuning.tune(
-        read_data(data, read_options(columns, encoding, split=split)),
+        one_graph(data),
+        options=options,
         recipe=recipe or "fast",
         seconds=seconds,
         trials=trials,

@@ -1,7 +1,7 @@
 """How to read a user's data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from typing import Any
 
@@ -43,6 +43,24 @@ class ReadOptions:
             )
         if self.seed < 0:
             raise InputError(f"The seed must be 0 or more. It is {self.seed}.")
+
+    def taking(self, keywords: dict[str, Any]) -> "ReadOptions":
+        """These options with the fields that `keywords` names, which are removed from it.
+
+        `seed` stays there, since in `fit` and its like it seeds training.
+        """
+        names = {field.name for field in fields(self)} - {"seed"}
+        return replace(self, **{name: keywords.pop(name) for name in names & keywords.keys()})
+
+    def refuse(self, reason: str) -> None:
+        """Raise an error if any option was given, where none could have an effect."""
+        flags = {"display_names": "names", "types": "no_types"}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            is_given = value is not None if field.default is None else value != field.default
+            if is_given and field.name not in ("seed", "progress"):
+                flag = flags.get(field.name, field.name).replace("_", "-")
+                raise InputError(f"{reason} --{flag} cannot apply here.")
 
     def column_list(self) -> list[str]:
         given = self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()

@@ -90,7 +90,9 @@ class PairSummary:
         return "\n".join([title, "", sizes, *notes])
 
 
-def summarize(source: str, options: ReadOptions) -> Summary | PairSummary:
+def summarize(source: str | list[str], options: ReadOptions) -> Summary | PairSummary:
+    if isinstance(source, list):
+        return Summary(read_facts(source, options))
     path = Path(source).expanduser()
     layout = alignment_layout(path)
     if layout is None or "train" in split_files(path):

@@ -35,6 +35,8 @@ class Part:
 @dataclass(frozen=True, repr=False)
 class PartitionReport:
     parts: list[Part]
+    notes: tuple[str, ...] = ()
+    """On how the data was read."""
 
     def to_dict(self) -> dict[str, Any]:
         entities, triples, cut = np.array([[p.entities, p.triples, p.cut] for p in self.parts]).T
@@ -99,7 +101,7 @@ def _write(facts: Facts, count: int, folder: Path) -> PartitionReport:
         head_rows = row_of_entity[heads[triples]]
         cut = int(((head_rows < first) | (head_rows >= stop)).sum())
         parts.append(Part(stop - first, len(triples), cut))
-    report = PartitionReport(parts)
+    report = PartitionReport(parts, facts.notes)
     commit(folder, KIND, files, report.to_dict())
     return report
 

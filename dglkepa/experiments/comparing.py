@@ -19,6 +19,7 @@ from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
 from dglkepa.api.run import Run
 from dglkepa.data.facts import Facts
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import DivergedError, InputError
 from dglkepa.experiments.budget import within
 from dglkepa.experiments.comparison import Comparison, Outcome
@@ -72,12 +73,13 @@ def compare(
         raise InputError("Give at least one model to compare, each by its name.")
     if sweep and not (swept and values):
         raise InputError("A sweep needs a setting's name and at least one value.")
+    options = ReadOptions().taking(settings)
     asked = {label: settings | _settings_of(model) for label, model in labelled.items()}
     for own in asked.values():
         fixed = {"seed", *(["epochs"] if seconds else [])} & {*own, swept}
         if fixed:
             raise InputError(f"The comparison sets {min(fixed)!r} itself. Leave it out.")
-    graphs, placed = _read_all(data, held_out), str(usable_device(device))
+    graphs, placed = _read_all(data, options, held_out), str(usable_device(device))
 
     planned = []
     for (name, facts), seed, label, value in product(graphs.items(), range(seeds), asked, values):
@@ -111,12 +113,12 @@ def _settings_of(model: str) -> dict[str, str]:
     return ({} if name == DEFAULT else {"model": name}) | assignments(own)
 
 
-def _read_all(data: Any, held_out: str) -> dict[str, Facts]:
+def _read_all(data: Any, options: ReadOptions, held_out: str) -> dict[str, Facts]:
     if not isinstance(data, Mapping):
         is_list = isinstance(data, list) and all(isinstance(one, str | PathLike) for one in data)
         sources = data if is_list else [data]
         data = {str(one) if isinstance(one, str | PathLike) else "data": one for one in sources}
-    graphs = {name: read_data(source) for name, source in data.items()}
+    graphs = {name: read_data(source, options) for name, source in data.items()}
     if not graphs:
         raise InputError("Give at least one data set to compare on.")
     for name, facts in graphs.items():

@@ -10,6 +10,7 @@ from typing import Any
 from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
 from dglkepa.data.facts import Facts, no_triples
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError, extra
 from dglkepa.experiments.budget import epoch_seconds
 from dglkepa.ops import threads as using_threads
@@ -64,6 +65,7 @@ def tune(
     model: str | None = None,
     recipe: str = "fast",
     *,
+    options: ReadOptions | None = None,
     seconds: float = 600,
     trials: int | None = None,
     out: FilePath | None = None,
@@ -77,6 +79,7 @@ def tune(
 
     It never sees the test triples. `settings` stay as given. The result's `recipe` is for `fit`.
     `out` is a .json file that holds the best so far after every trial, and that `fit` takes too.
+    `options` and the keywords of `load` are as in `fit`.
     """
     with extra("tune", "Tuning needs"):
         import optuna
@@ -84,7 +87,8 @@ def tune(
         raise InputError("Tuning needs a time above 0 seconds, and at least 1 trial.")
     path = None if out is None else _target(Path(out).expanduser(), overwrite)
     deadline = time.monotonic() + seconds
-    facts = replace(read_data(data), test=no_triples(), false_test=no_triples())
+    options = (options or ReadOptions()).taking(settings)
+    facts = replace(read_data(data, options), test=no_triples(), false_test=no_triples())
     if not len(facts.valid):
         raise InputError("Tuning needs validation triples. Hold some out with --split.")
     start = make_recipe(recipe, facts, ({"model": model} if model else {}) | settings)
