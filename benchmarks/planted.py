@@ -16,7 +16,7 @@ import numpy as np
 import dglkepa
 from dglkepa.data.facts import no_triples
 from dglkepa.data.sources import read_facts
-from dglkepa.data.triples import among, distinct
+from dglkepa.data.triples import distinct
 from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.tasks.examples import corrupt
 
@@ -39,7 +39,7 @@ def ids(facts, listed):
 
 
 def report(name, ranked, wanted, lengths):
-    hits = among(ranked, wanted)
+    hits = wanted.holds(ranked)
     print(f"{name}:", ", ".join(f"{hits[:n].mean():.3f} at {n:,}" for n in lengths), flush=True)
 
 
@@ -72,16 +72,22 @@ def main():
 
     lengths = [*(n for n in LENGTHS if n < len(planted)), len(planted)]
     doubtful = ids(facts, timed("doubtful", lambda: run.doubtful(len(planted))))
-    report("precision of the doubtful list", doubtful, planted, lengths)
+    report("precision of the doubtful list", doubtful, facts.index(planted), lengths)
     known = facts.known()
     by_distance = known[np.argsort(-triple_distances(run.model, known))]
-    report("precision by the distance alone", by_distance, planted, lengths)
+    report("precision by the distance alone", by_distance, facts.index(planted), lengths)
     for kind, triples in kinds.items():
-        print(f"{kind}: {among(triples, doubtful).mean():.3f} are in the first {len(planted):,}")
+        found = facts.index(doubtful).holds(triples).mean()
+        print(f"{kind}: {found:.3f} are in the first {len(planted):,}")
 
     missing = timed("missing", lambda: run.missing(LENGTHS[-1]))
     print(*missing.notes)
-    report("share of the missing list in the test set", ids(facts, missing), clean.test, LENGTHS)
+    report(
+        "share of the missing list in the test set",
+        ids(facts, missing),
+        facts.index(clean.test),
+        LENGTHS,
+    )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,10 @@ def apply_to(state: RunState, facts: Facts, features: NodeFeatures) -> RunState:
         old = {k: w for k, w in trained.state_dict().items() if not k.startswith(PER_ENTITY)}
         carry_over(old, state.facts, weights, facts, recipe.reverse)
         model = model_with(weights, facts, recipe, type(trained))
-        encode_all(model, Neighbourhoods(messages, len(facts.entities), len(facts.relations)))
+        encode_all(
+            model,
+            Neighbourhoods(facts.both_ways(messages), len(facts.entities), len(facts.relations)),
+        )
         return model
 
     measured = encoded(state.model, facts.train)

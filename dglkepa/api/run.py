@@ -13,10 +13,12 @@ import numpy as np
 from dglkepa._dgl import dgl
 from dglkepa.api.inductive import apply_to
 from dglkepa.api.saving import KIND, RunState, read_state, write_state
+from dglkepa.data.candidates import Candidates
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
 from dglkepa.data.graph import to_heterograph
 from dglkepa.data.io.tables import read_triples
+from dglkepa.data.names import Name, Names, RelationName
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
@@ -40,7 +42,7 @@ from dglkepa.tasks.export import Export, export
 from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
 from dglkepa.tasks.prediction import Answerer
-from dglkepa.tasks.queries import Name, RelationName, check_count, entity_id, query_ids, relation_id
+from dglkepa.tasks.queries import candidate_ids, check_count, query_ids
 from dglkepa.training.progress import Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import WARM_START
@@ -104,22 +106,32 @@ class Run:
         include_known: bool = False,
         explain: bool = False,
         circles: bool = True,
+        candidates: Any = None,
     ) -> Predictions:
         """Given two parts of a triple, the `k` best for the third. Known facts are left out unless
         asked for. With `explain`, each answer carries its supporting evidence. Without `circles`,
-        heads and tails are ordered by the distance alone."""
+        heads and tails are ordered by the distance alone. `candidates` is a file or a list of
+        the only entities that may answer."""
         check_count(k)
         if [head, relation, tail].count(None) != 1:
             raise InputError("Give two of head, relation and tail. The third is predicted.")
         if relation is None:
-            start, end = (entity_id(self.facts, str(name)) for name in (head, tail))
+            if candidates is not None:
+                raise InputError("Candidates are entities: ask for a head or a tail with them.")
+            start, end = (self._names.entity(str(name)) for name in (head, tail))
             links = self.answerer.links(start, end, include_known)
             return self._explained(self.checker.extremes(links, k), explain)
-        anchor, directed = query_ids(self.facts, head, relation, tail)
+        anchor, directed = query_ids(self._names, head, relation, tail)
+        among, notes = self._candidates(candidates, None)
         ((_, answers),) = self.answerer.best(
-            np.array([anchor]), np.array([directed]), k, include_known, self._circles(circles)
+            np.array([anchor]),
+            np.array([directed]),
+            k,
+            include_known,
+            self._circles(circles),
+            among,
         )
-        return self._explained(Predictions(answers, self.facts.display_names), explain)
+        return self._explained(Predictions(answers, self.facts, notes), explain)
 
     def predict_many(
         self,
@@ -129,18 +141,20 @@ class Run:
         explain: bool = False,
         options: ReadOptions | None = None,
         circles: bool = True,
+        candidates: Any = None,
     ) -> Predictions:
         """Answer a file, data frame or list of triples whose head or tail is empty or "?"."""
         check_count(k)
+        among, notes = self._candidates(candidates, options)
         found = self.answerer.answer_file(
-            queries, options, k, include_known, self._circles(circles)
+            queries, options, k, include_known, self._circles(circles), among
         )
-        return self._explained(found, explain)
+        return self._explained(replace(found, notes=found.notes + notes), explain)
 
     def neighbours(self, entity: Name, k: int = 10) -> Neighbours:
         """The `k` entities whose embeddings are nearest by cosine."""
         check_count(k)
-        return nearest_entities(self.model, self.facts, entity_id(self.facts, entity), k)
+        return nearest_entities(self.model, self.facts, self._names.entity(entity), k)
 
     def classify(
         self, valid: Any = None, test: Any = None, seed: int = 0, options: ReadOptions | None = None
@@ -168,7 +182,7 @@ class Run:
     def doubtful(self, k: int = 20, relation: RelationName | None = None) -> Predictions:
         """The graph's `k` least plausible facts, of all relations or of one."""
         check_count(k)
-        only = None if relation is None else relation_id(self.facts, relation)
+        only = None if relation is None else self._names.relation(relation)
         return self.checker.doubtful(k, only)
 
     def missing(
@@ -183,7 +197,7 @@ class Run:
         check_count(k)
         if queries is not None:
             check_count(queries, "queries")
-        only = None if relation is None else relation_id(self.facts, relation)
+        only = None if relation is None else self._names.relation(relation)
         found = missing_facts(self.answerer, self._measured_clues, k, only, queries)
         return self._explained(found, explain)
 
@@ -217,12 +231,24 @@ class Run:
         return Run(apply_to(self.state, facts, read_features(features, data, facts)))
 
     @cached_property
+    def _names(self) -> Names:
+        return Names(self.facts)
+
+    def _candidates(
+        self, listed: Any, options: ReadOptions | None
+    ) -> tuple[Candidates, tuple[str, ...]]:
+        if listed is None:
+            return self.facts.candidates, ()
+        ids, notes = candidate_ids(self._names, listed, options or ReadOptions())
+        return self.facts.candidates.only(ids), tuple(notes)
+
+    @cached_property
     def answerer(self) -> Answerer:
         return Answerer(self.model, self.facts)
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.facts, self.facts.known())
+        return Evidence(self.facts, self.facts.both_ways(self.facts.known()))
 
     @cached_property
     def checker(self) -> Checker:

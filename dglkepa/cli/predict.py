@@ -27,6 +27,10 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help="Triples whose head or tail is empty or ?, to answer."),
     ] = None,
+    candidates: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The only entities that may answer, one to a line."),
+    ] = None,
     top: TopOption = 10,
     include_known: Annotated[
         bool, typer.Option("--include-known", help="Keep facts that the graph already holds.")
@@ -51,9 +55,11 @@ def predict(
 
     def find(run: "Run") -> "Predictions":
         if queries is None:
-            return run.predict(head, relation, tail, top, include_known, explain, circles)
+            return run.predict(
+                head, relation, tail, top, include_known, explain, circles, candidates
+            )
         options = read_options(columns, encoding)
-        return run.predict_many(queries, top, include_known, explain, options, circles)
+        return run.predict_many(queries, top, include_known, explain, options, circles, candidates)
 
     list_triples(folder, find, out, overwrite, threads, as_json)
 

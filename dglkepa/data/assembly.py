@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from dglkepa.data.direction import each_fact_once, with_undirected
 from dglkepa.data.facts import SPLITS, Facts, Triples
+from dglkepa.data.index import TripleIndex
+from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import hold_out
-from dglkepa.data.triples import among, distinct
+from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 
 
@@ -20,7 +23,7 @@ def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:
     duplicates = {split: dropped[split] + dropped.get(f"false_{split}", 0) for split in SPLITS}
     denied = distinct(false)
     duplicates["train"] += len(false) - len(denied)
-    disputed = among(sets["train"], denied)
+    disputed = raw.index(denied).holds(sets["train"]) if len(denied) else np.zeros(0, bool)
     if disputed.any():
         sets["train"] = sets["train"][~disputed]
     if not len(sets["train"]):
@@ -30,8 +33,16 @@ def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:
         *_counted("Triples labelled both true and false, taken as false", {"": disputed.sum()}),
     ]
     facts = replace(raw, **sets)  # type: ignore[arg-type]
-    notes += _overlaps(facts)
-    return hold_out(replace(facts, notes=(*raw.notes, *notes)), denied, options)
+    facts = replace(facts, notes=(*raw.notes, *notes))
+    sizes = len(facts.entities), len(facts.relations)
+    mirrors = Mirrors(facts.train, *sizes)
+    facts = with_undirected(facts, options, mirrors.stored_both_ways)
+    if len(facts.valid) or len(facts.test):
+        facts = replace(facts, notes=(*facts.notes, *_overlaps(facts)))
+    elif facts.undirected:
+        facts = each_fact_once(facts)
+        mirrors = Mirrors(facts.train, *sizes)
+    return hold_out(facts, denied, options, mirrors)
 
 
 def _overlaps(facts: Facts) -> list[str]:
@@ -41,11 +52,16 @@ def _overlaps(facts: Facts) -> list[str]:
     entities = np.ones(len(facts.entities), dtype=bool)
     relations = np.ones(len(facts.relations), dtype=bool)
     entities[facts.train[:, 0]] = entities[facts.train[:, 2]] = relations[facts.train[:, 1]] = False
+
+    def shared(rows: Triples, others: Triples) -> int:
+        """`rows` are the fewer, and so are the ones to index."""
+        return len(distinct(others[TripleIndex(rows, len(entities), len(relations)).holds(others)]))
+
     findings = {
         "Held-out triples that are also in train": {
-            split: among(rows, facts.train).sum() for split, rows in held.items()
+            split: shared(rows, facts.train) for split, rows in held.items()
         },
-        "Test triples that are also in valid": {"": among(facts.test, facts.valid).sum()},
+        "Test triples that are also in valid": {"": shared(facts.test, facts.valid)},
         "Held-out triples with an entity that train lacks, kept and ranked": {
             split: entities[rows[:, ::2]].any(axis=1).sum() for split, rows in held.items()
         },
@@ -53,7 +69,7 @@ def _overlaps(facts: Facts) -> list[str]:
             split: relations[rows[:, 1]].sum() for split, rows in held.items()
         },
         "Triples labelled false that are also given as true": {
-            split: among(rows, facts.known()).sum() for split, rows in false.items() if len(rows)
+            split: shared(rows, facts.known()) for split, rows in false.items() if len(rows)
         },
     }
     return [note for what, counts in findings.items() for note in _counted(what, counts)]

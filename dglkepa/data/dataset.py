@@ -7,7 +7,7 @@ from typing import Any
 
 from dglkepa._dgl import dgl
 from dglkepa.data.facts import Facts
-from dglkepa.data.graph import to_heterograph
+from dglkepa.data.graph import schema_of, to_heterograph
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.summary import Summary
@@ -16,8 +16,8 @@ from dglkepa.data.summary import Summary
 class KnowledgeGraph(dgl.data.DGLDataset):
     """A dataset of one heterograph, `data[0]`, with its names beside it.
 
-    Node i is `data.entities[i]`, and each relation is an edge type. The splits are the edge
-    masks `train_mask`, `val_mask` and `test_mask`.
+    Node i is `data.entities[i]` or, with several node types, `data.names(node_type)[i]`. The splits
+    are the edge masks `train_mask`, `val_mask` and `test_mask`.
     """
 
     def __init__(self, facts: Facts) -> None:
@@ -33,6 +33,11 @@ class KnowledgeGraph(dgl.data.DGLDataset):
     @cached_property
     def graph(self) -> dgl.DGLHeteroGraph:
         return to_heterograph(self.facts)
+
+    def names(self, node_type: str) -> list[str]:
+        """The entities of one node type, by node id."""
+        ids = schema_of(self.facts).ranges[node_type]
+        return self.entities.names[ids.start : ids.stop]
 
     @property
     def has_graph(self) -> bool:

@@ -1,44 +1,21 @@
 """A knowledge graph as named id arrays: the flat form that every layer works on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from dglkepa.data.candidates import Candidates
+from dglkepa.data.index import TripleIndex
 from dglkepa.data.literals import no_literals
+from dglkepa.data.schema import UNTYPED, Schema
+from dglkepa.data.triples import Triples, no_triples
 from dglkepa.data.vocabulary import Vocabulary
 
-Triples = NDArray[np.int64]
-"""Rows of (head, relation, tail) ids."""
+__all__ = ["SPLITS", "UNTYPED", "Facts", "Schema", "Triples", "no_triples"]
 
 SPLITS = ("train", "valid", "test")
-
-UNTYPED = "entity"
-"""The node type of entities that the data gives none."""
-
-
-def no_triples() -> Triples:
-    return np.empty((0, 3), dtype=np.int64)
-
-
-@dataclass(frozen=True)
-class Schema:
-    """The node types of a heterograph. Each type's entities have consecutive ids, in this order."""
-
-    node_counts: dict[str, int]
-    edge_types: list[tuple[str, str, str]]
-    """DGL's canonical edge types: one for each pair of node types that a relation joins."""
-    relations: list[int]
-    """The relation of each of `edge_types`."""
-    flat: bool = field(default=False, compare=False)
-    """Whether the graph had one edge type, and the relations are named after its edges' ids."""
-
-    def entity_range(self, node_type: str) -> range:
-        counts = list(self.node_counts.values())
-        position = list(self.node_counts).index(node_type)
-        start = sum(counts[:position])
-        return range(start, start + counts[position])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +36,7 @@ class Facts:
     notes: tuple[str, ...] = ()
     """Sentences for the user on how the input was read."""
     relation_display_names: dict[str, str] = field(default_factory=dict)
-    """Likewise, by relation name."""
+    """Readable labels, by relation name."""
     literals: pa.Table = field(default_factory=no_literals)
     """As `LITERALS` describes."""
     undirected: tuple[int, ...] = ()
@@ -69,9 +46,26 @@ class Facts:
         """Every true triple, held out or not."""
         return np.concatenate([self.train, self.valid, self.test])
 
-    def candidates(self, relation: int, heads: bool) -> range:
-        """The entities whose node type lets them be a head, or else a tail, of `relation`."""
-        if self.schema is None:
-            return range(len(self.entities))
-        edge_type = self.schema.edge_types[self.schema.relations.index(relation)]
-        return self.schema.entity_range(edge_type[0 if heads else 2])
+    def index(self, *parts: Triples) -> TripleIndex:
+        """For looking up these triples of the graph."""
+        triples = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return TripleIndex(triples, len(self.entities), len(self.relations), self.undirected)
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates(len(self.entities), len(self.relations), self.schema)
+
+    def canonical(self, triples: Triples) -> Triples:
+        """With each undirected fact in one spelling: the lower id first."""
+        if not self.undirected:
+            return triples
+        turned = np.isin(triples[:, 1], self.undirected) & (triples[:, 0] > triples[:, 2])
+        return np.where(turned[:, None], triples[:, ::-1], triples)
+
+    def both_ways(self, triples: Triples) -> Triples:
+        """`triples`, and after them the mirrors that their undirected facts lack."""
+        if not self.undirected:
+            return triples
+        rows = triples[np.isin(triples[:, 1], self.undirected)]
+        stored = TripleIndex(rows, len(self.entities), len(self.relations))
+        return np.concatenate([triples, rows[~stored.holds(rows[:, ::-1]), ::-1]])

@@ -39,16 +39,17 @@ def schema_of(facts: Facts) -> Schema:
 
 
 def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
-    """An edge type for each relation, an edge for each true triple, and the splits as masks."""
+    """An edge for each true triple, and one each way if it is undirected. The splits are masks."""
     schema = schema_of(facts)
-    triples = facts.known()
-    splits = np.repeat(np.arange(len(SPLITS)), [len(getattr(facts, split)) for split in SPLITS])
-    order = np.argsort(triples[:, 1], kind="stable")
-    ends = np.cumsum(np.bincount(triples[:, 1], minlength=len(facts.relations)))
+    parts = [facts.both_ways(getattr(facts, split)) for split in SPLITS]
+    triples, splits = np.concatenate(parts), np.repeat(np.arange(len(parts)), [*map(len, parts)])
+    edge_types = _edge_types_of(triples, schema, facts.candidates.types)
+    order = np.argsort(edge_types, kind="stable")
+    ends = np.cumsum(np.bincount(edge_types, minlength=len(schema.edge_types)))
     rows_of = dict(zip(schema.edge_types, np.split(order, ends[:-1]), strict=True))
 
     def nodes(rows: np.ndarray, column: int, node_type: str) -> torch.Tensor:
-        return torch.from_numpy(triples[rows, column] - schema.entity_range(node_type).start)
+        return torch.from_numpy(triples[rows, column] - schema.ranges[node_type].start)
 
     edges = {
         etype: (nodes(rows, 0, etype[0]), nodes(rows, 2, etype[2]))
@@ -63,22 +64,48 @@ def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
     return graph
 
 
+def _edge_types_of(triples: Triples, schema: Schema, types: np.ndarray) -> np.ndarray:
+    """Each triple's place in `schema.edge_types`, given each entity's node type."""
+    places, count = {name: at for at, name in enumerate(schema.node_counts)}, len(schema.ranges)
+    keys = np.array(
+        [
+            (relation * count + places[head]) * count + places[tail]
+            for (head, _, tail), relation in zip(schema.edge_types, schema.relations, strict=True)
+        ]
+    )
+    wanted = (triples[:, 1] * count + types[triples[:, 0]]) * count + types[triples[:, 2]]
+    order = np.argsort(keys)
+    return order[np.searchsorted(keys, wanted, sorter=order)]
+
+
 def edge_triples(graph: dgl.DGLHeteroGraph) -> Triples:
     """Every edge as (head, relation, tail), in `canonical_etypes` and then edge id order.
 
     The ids are those of `from_heterograph(graph)`. Parallel edges are all kept.
     """
-    schema = _graph_schema(graph)
+    made_from = _made_from(graph)
+    schema = _graph_schema(graph) if made_from is None else schema_of(made_from)
+    relation_of = dict(zip(schema.edge_types, schema.relations, strict=True))
     parts = [no_triples()]
-    for relation, etype in enumerate(graph.canonical_etypes):
+    for etype in graph.canonical_etypes:
         heads, tails = (_array(end).astype(np.int64) for end in graph.edges(etype=etype))
-        heads += schema.entity_range(etype[0]).start
-        tails += schema.entity_range(etype[2]).start
-        parts.append(np.stack([heads, np.full_like(heads, relation), tails], axis=1))
+        heads += schema.ranges[etype[0]].start
+        tails += schema.ranges[etype[2]].start
+        parts.append(np.stack([heads, np.full_like(heads, relation_of[etype]), tails], axis=1))
     triples = np.concatenate(parts)
-    if (types := flat_edge_types(graph)) is not None:
+    if made_from is None and (types := flat_edge_types(graph)) is not None:
         triples[:, 1] = np.unique(_array(types), return_inverse=True)[1]
     return triples
+
+
+def _made_from(graph: dgl.DGLHeteroGraph) -> Facts | None:
+    """The facts of a graph from `load`, while it has their nodes and their edge types."""
+    facts: Facts | None = getattr(graph, _FACTS, None)
+    if facts is None:
+        return None
+    then, now = schema_of(facts), _graph_schema(graph)
+    same_nodes = list(then.node_counts.items()) == list(now.node_counts.items())
+    return facts if same_nodes and set(then.edge_types) == set(now.edge_types) else None
 
 
 def from_heterograph(graph: dgl.DGLHeteroGraph, options: ReadOptions | None = None) -> Facts:
@@ -88,16 +115,14 @@ def from_heterograph(graph: dgl.DGLHeteroGraph, options: ReadOptions | None = No
         raise InputError("The graph has no edges.")
     masks = _split_masks(graph)
     sets = {split: triples[mask] for split, mask in masks.items()}
-    schema = _graph_schema(graph)
     unused = int((~np.logical_or.reduce(list(masks.values()))).sum())
-    made_from: Facts | None = getattr(graph, _FACTS, None)
-    if made_from is not None and schema_of(made_from) == schema:
-        same = (np.array_equal(distinct(sets[s]), distinct(getattr(made_from, s))) for s in SPLITS)
-        if not unused and all(same):
-            return made_from
-        named = made_from
-    else:
-        named = _numbered(graph, schema)
+    if (named := _made_from(graph)) is None:
+        named = _numbered(graph, _graph_schema(graph))
+    elif not unused and all(
+        np.array_equal(distinct(sets[split]), distinct(named.both_ways(getattr(named, split))))
+        for split in SPLITS
+    ):
+        return named
     notes = (f"Edges in none of the masks, left out: {unused:,}.",) if unused else ()
     raw = replace(named, **sets, notes=notes)  # type: ignore[arg-type]
     return settle(raw, no_triples(), options or ReadOptions())

@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
 
 DEFAULT_SHARE = 0.1
 DEFAULT_CAP = 20_000
+Rows = NDArray[np.int64]
 
 
-def hold_out(facts: Facts, false: Triples, options: ReadOptions) -> Facts:
+def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirrors) -> Facts:
     """Fill whichever of valid and test is empty from train, which keeps every entity and relation.
 
-    `false` are the triples that came with train, labelled false. They join the new sets.
+    `false` are the triples that came with train, labelled false. They join the new sets. A fact
+    and its `mirrors` in train go to the same set.
     """
     total = len(facts.train)
     if options.split is None:
@@ -31,10 +34,12 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions) -> Facts:
     changes = {}
     if asked:
         random = np.random.default_rng(options.seed)
-        parts = _deal(_spare_rows(facts, random), asked)
+        leaders = mirrors.leaders()
+        spare, groups = _spare_rows(facts, leaders, random)
+        parts = _deal(spare, asked, groups)
         changes = {split: facts.train[rows] for split, rows in parts.items()}
         changes["train"] = np.delete(facts.train, np.concatenate(list(parts.values())), axis=0)
-        notes.append(_describe(asked, parts, options.seed))
+        notes.append(_describe(asked, parts, options.seed, len(spare), leaders is not None))
         # As many false as true triples, or the input's own ratio if that gives more.
         ratio = max(1, len(false) / total)
         wanted = {split: round(len(rows) * ratio) for split, rows in parts.items()}
@@ -46,15 +51,18 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions) -> Facts:
     return replace(facts, **changes, notes=(*facts.notes, *notes))  # type: ignore[arg-type]
 
 
-def _spare_rows(facts: Facts, random: np.random.Generator) -> NDArray[np.int64]:
-    """Rows of train that can all go, in random order.
-
-    The rows are shuffled, and the first to mention each entity or relation must stay.
-    """
+def _spare_rows(
+    facts: Facts, leaders: Rows | None, random: np.random.Generator
+) -> tuple[Rows, Rows | None]:
+    """Rows of train that can all go, in random order, and a number that falls from each group of
+    mirrors to the next. The first group to mention each entity or relation must stay."""
     count = len(facts.train)
     order = random.permutation(count)
     turns = np.empty(count, dtype=np.int64)
     turns[order] = np.arange(count)
+    if leaders is not None:
+        turns = turns[leaders]
+        order = np.argsort(turns, kind="stable")
     spare = np.ones(count + 1, dtype=bool)
     for names, columns in ((facts.entities, (0, 2)), (facts.relations, (1,))):
         first = np.full(len(names), count)
@@ -62,21 +70,31 @@ def _spare_rows(facts: Facts, random: np.random.Generator) -> NDArray[np.int64]:
             np.minimum.at(first, facts.train[:, column], turns)
         spare[first] = False
     # From the end: early spare rows are mostly between hubs, and would be too easy.
-    return order[spare[:count]][::-1]
+    if leaders is None:
+        return order[spare[:count]][::-1], None
+    rows = order[spare[turns[order]]][::-1]
+    return rows, turns[rows]
 
 
-def _deal(rows: NDArray[np.int64], sizes: dict[str, int]) -> dict[str, NDArray[np.int64]]:
-    """Parts of the given sizes from the front of `rows`, all shrunk alike if there are too few."""
+def _deal(rows: Rows, sizes: dict[str, int], groups: Rows | None = None) -> dict[str, Rows]:
+    """Parts of the given sizes from the front of `rows`, all shrunk alike if there are too few.
+    A part grows to the end of its last group."""
     ends = np.cumsum(list(sizes.values()))
     if ends[-1] > len(rows):
         ends = ends * len(rows) // ends[-1]
+    if groups is not None and len(rows):
+        ends = (ends > 0) * np.searchsorted(-groups, -groups[ends - 1], "right")
     return {name: np.sort(part) for name, part in zip(sizes, np.split(rows, ends), strict=False)}
 
 
-def _describe(asked: dict[str, int], parts: dict[str, NDArray[np.int64]], seed: int) -> str:
+def _describe(
+    asked: dict[str, int], parts: dict[str, Rows], seed: int, spare: int, mirrored: bool
+) -> str:
     held = " and ".join(f"{len(rows):,} for {split}" for split, rows in parts.items())
     note = f"Triples held out at random, with seed {seed}: {held}."
-    if sum(map(len, parts.values())) < sum(asked.values()):
+    if mirrored:
+        note += " Facts that mirror each other stay together."
+    if spare < sum(asked.values()):
         note += (
             f" The graph is too sparse for {' and '.join(f'{size:,}' for size in asked.values())}:"
             " every entity and relation has to stay in train."

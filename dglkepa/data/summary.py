@@ -8,11 +8,12 @@ import numpy as np
 
 from dglkepa.data.facts import SPLITS, Facts
 from dglkepa.data.io.folders import alignment_layout, graph_files, split_files
+from dglkepa.data.names import shown
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.text import printable, table
 
-_SHOWN_RELATIONS = 10
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Summary:
             "relations": len(facts.relations),
             "triples": {split: len(getattr(facts, split)) for split in SPLITS},
             "false_triples": {"valid": len(facts.false_valid), "test": len(facts.false_test)},
+            "node_types": dict(facts.schema.node_counts) if facts.schema else {},
+            "undirected": [facts.relations[relation] for relation in facts.undirected],
+            "literals": len(facts.literals),
             "notes": list(facts.notes),
         }
 
@@ -39,6 +43,11 @@ class Summary:
         ]
         if any(counts["false_triples"].values()):
             lines.append(f"False:     {_by_split(counts['false_triples'])}")
+        if counts["literals"]:
+            lines.append(f"Literals:  {counts['literals']:,}")
+        if types := sorted(counts["node_types"].items(), key=lambda item: -item[1]):
+            more = f"\n... and {len(types) - _SHOWN:,} more" * (len(types) > _SHOWN)
+            lines += ["", table(("node type", "entities"), types[:_SHOWN]) + more]
         lines += ["", self._commonest_relations()]
         if self.facts.notes:
             lines += ["", *map(printable, self.facts.notes)]
@@ -50,12 +59,14 @@ class Summary:
         known = facts.known()
         counts = np.bincount(known[:, 1])
         rows = []
-        for relation in np.argsort(-counts, kind="stable")[:_SHOWN_RELATIONS]:
+        for relation in np.argsort(-counts, kind="stable")[:_SHOWN]:
             if counts[relation]:
                 ends = known[np.argmax(known[:, 1] == relation), ::2]
                 names = (facts.entities[end] for end in ends)
                 head, tail = (facts.display_names.get(name, name) for name in names)
-                rows.append((facts.relations[relation], int(counts[relation]), head, tail))
+                name = shown(facts.relations[relation], facts.relation_display_names)
+                name += " (undirected)" * (int(relation) in facts.undirected)
+                rows.append((name, int(counts[relation]), head, tail))
         text = table(("relation", "triples", "a head", "its tail"), rows)
         more = len(facts.relations) - len(rows)
         return f"{text}\n... and {more:,} more" if more else text

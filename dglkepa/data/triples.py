@@ -1,32 +1,60 @@
-"""Arrays of id triples as sets."""
+"""Arrays of id triples, and triples read as queries."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dglkepa.data.facts import Triples
+Triples = NDArray[np.int64]
+"""Rows of (head, relation, tail) ids."""
 
 
-def _keys(triples: Triples) -> NDArray[np.int64]:
-    """One integer a triple, in the order of (head, relation, tail)."""
+def no_triples() -> Triples:
+    return np.empty((0, 3), dtype=np.int64)
+
+
+def distinct(triples: Triples) -> Triples:
+    """Each triple once, sorted."""
     heads, relations, tails = triples.T
     pairs = heads * (relations.max(initial=0) + 1) + relations
     span = int(tails.max(initial=0)) + 1
     if (int(pairs.max(initial=0)) + 1) * span >= 2**63:
         pairs = np.unique(pairs, return_inverse=True)[1]
-    return pairs * span + tails
-
-
-def distinct(triples: Triples) -> Triples:
-    """Each triple once, sorted."""
-    keys = _keys(triples)
+    keys = pairs * span + tails
     order = np.argsort(keys)
     return triples[order[np.diff(keys[order], prepend=-1) != 0]]
 
 
-def among(triples: Triples, others: Triples) -> NDArray[np.bool_]:
-    """Which of `triples` are in `others`."""
-    if not len(triples) or not len(others):
-        return np.zeros(len(triples), dtype=bool)
-    keys, other_keys = np.split(_keys(np.concatenate([triples, others])), [len(triples)])
-    other_keys.sort()
-    return other_keys[np.searchsorted(other_keys, keys).clip(max=len(others) - 1)] == keys
+class Queries(NamedTuple):
+    """(anchor, relation, ?) with its answer.
+
+    The relation is *directed*: a query for a head has `relation + num_relations`.
+    """
+
+    anchor: np.ndarray
+    relation: np.ndarray
+    answer: np.ndarray
+
+    @classmethod
+    def of(cls, triples: Triples, for_head: np.ndarray, num_relations: int) -> "Queries":
+        heads, relations, tails = triples.T
+        return cls(
+            np.where(for_head, tails, heads),
+            relations + for_head * num_relations,
+            np.where(for_head, heads, tails),
+        )
+
+    @classmethod
+    def both_ways(cls, triples: Triples, num_relations: int) -> "Queries":
+        """Every triple's query for its tail, then every triple's query for its head."""
+        heads, relations, tails = triples.T
+        pairs = (heads, tails), (relations, relations + num_relations), (tails, heads)
+        return cls(*map(np.concatenate, pairs))
+
+    def pick(self, which: np.ndarray | slice) -> "Queries":
+        return Queries(self.anchor[which], self.relation[which], self.answer[which])
+
+    def triples(self, num_relations: int) -> Triples:
+        for_head, relations = np.divmod(self.relation, num_relations)
+        heads = np.where(for_head, self.answer, self.anchor)
+        return np.stack([heads, relations, self.anchor + self.answer - heads], axis=1)

@@ -36,9 +36,12 @@ class Vocabulary:
         """The id of `name`, or an error that lists the nearest names."""
         if (found := self.find(name)) is not None:
             return found
+        raise self.unknown(name)
+
+    def unknown(self, name: str) -> UnknownNameError:
         nearest = ", ".join(map(repr, get_close_matches(name, self.names, n=3, cutoff=0.5)))
         hint = f" Nearest names: {nearest}." if nearest else ""
-        raise UnknownNameError(f"The graph has no {self.kind} {name!r}.{hint}")
+        return UnknownNameError(f"The graph has no {self.kind} {name!r}.{hint}")
 
     def __getitem__(self, position: int) -> str:
         return self.names[position]

@@ -32,6 +32,7 @@ class _Brief(BaseModel):
     relations: int
     triples: int
     types: Schema | None
+    undirected: tuple[int, ...]
 
 
 def check_distributable(recipe: Recipe) -> None:
@@ -81,6 +82,7 @@ def _shared_start(team: Team, start: Start | None) -> tuple[Start, int]:
             relations=len(facts.relations),
             triples=len(facts.train),
             types=facts.schema,
+            undirected=facts.undirected,
         )
         tensors = model.state_dict(), checkpoint.best, checkpoint.state
         messages = [brief.model_dump_json().encode(), *map(_without_entity_rows, tensors)]
@@ -94,7 +96,13 @@ def _shared_start(team: Team, start: Start | None) -> tuple[Start, int]:
     model.load_state_dict(current)
     entities = Vocabulary([""] * brief.entities, "entity")
     relations = Vocabulary([""] * brief.relations, "relation")
-    facts = Facts(entities, relations, np.empty((0, 3), np.int64), schema=brief.types)
+    facts = Facts(
+        entities,
+        relations,
+        np.empty((0, 3), np.int64),
+        schema=brief.types,
+        undirected=brief.undirected,
+    )
     checkpoint = Checkpoint(brief.progress, {}, best, state)
     return Start(facts, brief.recipe, model.eval(), checkpoint), brief.triples
 

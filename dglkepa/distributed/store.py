@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.triples import Queries
 from dglkepa.distributed.shards import Fetched, Shards
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields
 from dglkepa.sampling.batches import Batch
-from dglkepa.sampling.queries import Queries
 from dglkepa.training.objective import LinkObjective, Share
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore, Store

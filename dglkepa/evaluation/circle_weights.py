@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.triples import Queries
 from dglkepa.evaluation.circles import CircleEvidence, Circles, Reached
 from dglkepa.evaluation.link_prediction import known_answers, validation_sample
-from dglkepa.evaluation.ranking import distance_blocks
+from dglkepa.evaluation.ranking import block_order, distance_blocks
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.paths import TALLIES
-from dglkepa.sampling.queries import Queries
-from dglkepa.structure.rules import Rules, step_graph
+from dglkepa.structure.rules import Rules
 
 _NEAREST, _BEST_SUPPORTED = 64, 36
 _FAR = 1000.0
@@ -51,7 +51,7 @@ def fit_circles(model: EdgeModel, facts: Facts, effort: float, sample: int) -> C
     relation that it then ranks clearly worse, and for all of them unless it gains overall.
     """
     count = 2 * len(facts.relations)
-    graph = step_graph(facts.train, len(facts.entities), len(facts.relations))
+    graph = facts.index(facts.train).graph
     unweighted = Circles(Rules.mine(graph, count // 2, effort), torch.zeros(count, TALLIES))
     lists = _shortlists(model, facts, CircleEvidence(unweighted, graph), sample)
     gaps = lists.features[..., 0]
@@ -74,20 +74,22 @@ def _shortlists(
 ) -> _Shortlists:
     triples = validation_sample(facts, sample)
     queries = Queries.both_ways(triples, len(facts.relations))
-    order = np.argsort(queries.relation, kind="stable")
-    queries, known = queries.pick(order), known_answers(facts, "valid")
+    known = known_answers(facts, "valid")
+    queries = queries._replace(relation=known.asked_as[queries.relation])
+    order = block_order(*queries[:2])
+    queries = queries.pick(order)
     features = torch.zeros(len(order), _NEAREST + _BEST_SUPPORTED, 1 + TALLIES)
     features[..., 0], places = torch.inf, torch.full((len(order),), -1)
-    for block, candidates, distances in distance_blocks(model, facts, *queries[:2]):
+    for block, candidates, distances in distance_blocks(model, facts.candidates, *queries[:2]):
         anchor, relation, answer = queries.pick(block)
         distances = distances.cpu().nan_to_num_(torch.inf, torch.inf)
         spans = known.spans(anchor, relation)
         for row, span, own in zip(distances.numpy(), spans, answer, strict=True):
             others = known.answers[slice(*span)]
-            row[others[others != own] - candidates.start] = np.inf
+            row[candidates.columns[others[others != own]]] = np.inf
         columns, found = _listed(distances, evidence.reached(anchor, relation, candidates))
         features[block, : columns.shape[1]] = found
-        is_answer = columns == torch.from_numpy(answer - candidates.start).unsqueeze(1)
+        is_answer = columns == torch.from_numpy(candidates.columns[answer]).unsqueeze(1)
         places[block] = torch.where(is_answer.any(1), is_answer.byte().argmax(1), -1)
     half = torch.from_numpy(order % len(triples) % 2 == 0)
     return _Shortlists(features, places, torch.from_numpy(queries.relation), half)

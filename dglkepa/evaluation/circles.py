@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa.data.candidates import EntitySet
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.ops.paths import BEST, Graph
-from dglkepa.structure.rules import Rules, step_graph
+from dglkepa.data.index import Graph
+from dglkepa.ops.paths import BEST
+from dglkepa.structure.rules import Rules
 
 _LEAST_TELLING = 0.003
 """A confidence counts by its logarithm, from about here up."""
@@ -50,20 +52,20 @@ class CircleEvidence:
 
     @classmethod
     def within(cls, triples: Triples, facts: Facts, circles: Circles) -> "CircleEvidence":
-        return cls(circles, step_graph(triples, len(facts.entities), len(facts.relations)))
+        return cls(circles, facts.index(triples).graph)
 
-    def reached(self, anchor: np.ndarray, relation: np.ndarray, candidates: range) -> Reached:
+    def reached(self, anchor: np.ndarray, relation: np.ndarray, candidates: EntitySet) -> Reached:
         rows, entities, tallies = self.circles.rules.tallies(self.graph, anchor, relation)
-        if len(candidates) < len(self.graph.sieves):
-            fitting = (entities >= candidates.start) & (entities < candidates.stop)
+        if len(candidates) < len(self.graph.step_bits):
+            fitting = candidates.columns[entities] >= 0
             rows, entities, tallies = rows[fitting], entities[fitting], tallies[fitting]
         scale = torch.tensor([np.e - 1] * BEST + [1 / _LEAST_TELLING] * (tallies.shape[1] - BEST))
         features = torch.from_numpy(tallies).mul_(scale).add_(1).log_()
-        columns = torch.from_numpy(entities - candidates.start)
+        columns = torch.from_numpy(candidates.columns[entities]).long()
         return Reached(torch.from_numpy(rows), columns, features)
 
     def subtract(
-        self, distances: Tensor, anchor: np.ndarray, relation: np.ndarray, candidates: range
+        self, distances: Tensor, anchor: np.ndarray, relation: np.ndarray, candidates: EntitySet
     ) -> None:
         """Take the evidence off a block of distances, in place."""
         rows, columns, features = self.reached(anchor, relation, candidates)

@@ -1,21 +1,24 @@
 """A model's link prediction metrics on a held-out split."""
 
+from typing import Any
+
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.index import TripleIndex
+from dglkepa.data.mirrors import Mirrors
+from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 from dglkepa.evaluation.circles import CircleEvidence, Circles
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn.base import EdgeModel
-from dglkepa.sampling.queries import KnownAnswers
 from dglkepa.structure.kinds import structure_of
 
 
-def known_answers(facts: Facts, split: str) -> KnownAnswers:
+def known_answers(facts: Facts, split: str) -> TripleIndex:
     """What a split's ranks filter. Validation picks models, so it never reads the test set."""
-    triples = facts.known() if split == "test" else np.concatenate([facts.train, facts.valid])
-    return KnownAnswers(triples, len(facts.entities), len(facts.relations))
+    return facts.index(facts.train, facts.valid, *[facts.test] * (split == "test"))
 
 
 def validation_sample(facts: Facts, count: int) -> Triples:
@@ -25,7 +28,7 @@ def validation_sample(facts: Facts, count: int) -> Triples:
 def evaluate(
     model: EdgeModel, facts: Facts, split: str = "test", circles: Circles | None = None
 ) -> Evaluation:
-    """Rank every triple of `split`, as head and as tail, among all entities of that node type."""
+    """Rank every triple of `split`, as head and as tail, among its candidates."""
     if split not in ("valid", "test"):
         raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
     triples = getattr(facts, split)
@@ -33,11 +36,26 @@ def evaluate(
         raise InputError(f"The run's data has no {split} triples to rank.")
     evidence = CircleEvidence.within(facts.train, facts, circles) if circles else None
     ranks = rank(model, facts, triples, known_answers(facts, split), evidence)
-    degrees = np.bincount(facts.train[:, ::2].ravel(), minlength=len(facts.entities))
-    unseen = int((degrees[triples[:, ::2]] == 0).any(axis=1).sum())
     relations = {
         facts.relations[relation]: np.flatnonzero(triples[:, 1] == relation)
         for relation in np.unique(triples[:, 1])
     }
-    structures = structure_of(triples, facts.train, len(facts.entities), len(facts.relations))
-    return Evaluation.of(split, ranks, unseen, relations, structures)
+    train = facts.both_ways(facts.train)
+    structures = structure_of(triples, train, len(facts.entities), len(facts.relations))
+    return Evaluation.of(split, ranks, relations, structures, **_caveats(facts, triples))
+
+
+def _caveats(facts: Facts, held_out: Triples) -> dict[str, Any]:
+    """What makes the figures say more, or less, than they seem to."""
+    sizes = len(facts.entities), len(facts.relations)
+    train = TripleIndex(facts.train, *sizes)
+    trained_on = train.holds(held_out)
+    mirrored = Mirrors(distinct(facts.train), *sizes).give_away(held_out)
+    untested = np.setdiff1d(facts.train[:, 1], held_out[:, 1])
+    return {
+        "unseen": int((train.degrees[held_out[:, ::2]] == 0).any(axis=1).sum()),
+        "in_train": int(trained_on.sum()),
+        "mirror_in_train": int((mirrored & ~trained_on).sum()),
+        "untested_relations": [facts.relations[relation] for relation in untested],
+        "relation_labels": facts.relation_display_names,
+    }

@@ -1,14 +1,17 @@
 """Ranks summed up."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from dglkepa.text import table
+from dglkepa.data.names import shown
+from dglkepa.text import printable, table
 
 Metrics = dict[str, float]
+_NAMES_SHOWN = 5
 
 
 def metrics(ranks: np.ndarray) -> Metrics:
@@ -21,7 +24,7 @@ def _summary(ranks: np.ndarray) -> dict[str, Any]:
     def both(raw: np.ndarray, filtered: np.ndarray) -> dict[str, Metrics]:
         return {"filtered": metrics(filtered), "raw": metrics(raw)}
 
-    with_circles = both(*ranks[2:]) if len(ranks) > 2 else None
+    with_circles = both(*ranks[4:6]) if len(ranks) > 4 else None
     return {"ranked": ranks.shape[-1], **both(*ranks[:2]), "with_circles": with_circles}
 
 
@@ -33,8 +36,15 @@ class Evaluation:
     ranked: int
     unseen: int
     """How many of the ranked triples have an entity that training never saw."""
+    in_train: int
+    mirror_in_train: int
+    """How many are training triples too, and how many others mirror one."""
+    untested_relations: list[str]
+    """Those with no triple in this split."""
     filtered: Metrics
     raw: Metrics
+    ties: dict[str, Any]
+    """The `rule`, and `filtered` if every tie took its `best` rank, or its `worst`."""
     with_circles: dict[str, Metrics] | None
     """`filtered` and `raw` with circle evidence. Those above are the embedding's alone."""
     by_side: dict[str, dict[str, Any]]
@@ -42,15 +52,16 @@ class Evaluation:
     by_structure: dict[str, dict[str, Any]]
     each: np.ndarray = field(compare=False)
     """Each triple's filtered reciprocal rank, as the mean of its two sides."""
+    relation_labels: Mapping[str, str] = field(compare=False)
 
     @classmethod
     def of(
         cls,
         split: str,
         ranks: np.ndarray,
-        unseen: int,
         relations: Mapping[str, np.ndarray],
         structures: Mapping[str, np.ndarray],
+        **caveats: Any,
     ) -> "Evaluation":
         """From what `rank` gives, and the triples of each relation and of each structure."""
 
@@ -60,7 +71,8 @@ class Evaluation:
 
         return cls(
             split=split,
-            unseen=unseen,
+            **caveats,
+            ties={"rule": "mean rank", "best": metrics(ranks[2]), "worst": metrics(ranks[3])},
             by_side={"head": _summary(ranks[:, 1]), "tail": _summary(ranks[:, 0])},
             by_relation=groups(relations),
             by_structure=groups(structures),
@@ -68,11 +80,32 @@ class Evaluation:
             **_summary(ranks),
         )
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that belong beside the figures."""
+        counts = {
+            "are in train too, so the figures flatter": self.in_train,
+            "have their mirror, the same fact turned round, in train": self.mirror_in_train,
+            "have an entity that training lacks": self.unseen,
+        }
+        notes = [f"{count:,} of these triples {what}." for what, count in counts.items() if count]
+        if untested := self.untested_relations:
+            names = [shown(name, self.relation_labels) for name in untested[:_NAMES_SHOWN]]
+            listed = ", ".join(names) + ", ..." * (len(untested) > len(names))
+            notes.append(
+                f"Relations with no {self.split} triples, of which this says nothing: "
+                f"{len(untested):,} ({listed})."
+            )
+        best, worst = (f"{self.ties[case]['mrr']:.3f}" for case in ("best", "worst"))
+        spread = f" The MRR is {worst} at their worst rank, and {best} at their best."
+        return [*notes, "Ties take the mean rank." + spread * (best != worst)]
+
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "each"}
+        found = {k: v for k, v in vars(self).items() if k not in ("each", "relation_labels")}
+        return deepcopy(found) | {"notes": self.notes}
 
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
+        return self.notes if key == "notes" else vars(self)[key]
 
     def describe(self, by_relation: bool = False) -> str:
         groups = {f"{side}s": group for side, group in self.by_side.items()}
@@ -87,10 +120,12 @@ class Evaluation:
             rows.append(["filtered, with circles", self.ranked, *combined])
         columns = ["triples", "MRR", "MR", "Hits@1", "Hits@3", "Hits@10"]
         parts = [table([self.split, *columns], rows)]
-        if self.unseen:
-            parts.append(f"{self.unseen:,} of these triples have an entity that training lacks.")
+        parts.append("\n".join(map(printable, self.notes)))
         if by_relation:
-            rows = [[name, *_filtered_row(group)] for name, group in self.by_relation.items()]
+            rows = [
+                [shown(name, self.relation_labels), *_filtered_row(group)]
+                for name, group in self.by_relation.items()
+            ]
             parts.append(table(["filtered, by relation", *columns], rows))
         return "\n\n".join(parts)
 

@@ -1,17 +1,20 @@
 """Ranks of true answers among all entities, in blocks of bounded size."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa.data.candidates import Candidates, EntitySet
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.index import TripleIndex
+from dglkepa.data.triples import Queries
 from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.ranks import count_ranks
-from dglkepa.sampling.queries import KnownAnswers, Queries
 
 BLOCK_BYTES = 2**28
 """The most that one block of distances takes, unless a single query needs more."""
@@ -21,50 +24,51 @@ _FLOATS_OF_CANDIDATES = 2**22
 
 @torch.no_grad()
 def distance_blocks(
-    model: EdgeModel, facts: Facts, anchor: np.ndarray, relation: np.ndarray
-) -> Iterator[tuple[slice, range, Tensor]]:
-    """For queries sorted by relation: slices of them, their candidates, and the distances.
+    model: EdgeModel, candidates: Candidates, anchor: np.ndarray, relation: np.ndarray
+) -> Iterator[tuple[slice, EntitySet, Tensor]]:
+    """For queries in `block_order`: slices of them, their candidates, and the distances.
 
     As in `Queries`, a query for a head has `relation + num_relations`.
     """
-    count = model.num_relations
-    present, firsts = np.unique(relation, return_index=True)
-    runs: list[tuple[int, bool, range]] = []
-    for one, first in zip(present.tolist(), firsts.tolist(), strict=True):
-        kind = one >= count, facts.candidates(one % count, one >= count)
-        if model.works_by_relation or not runs or runs[-1][1:] != kind:
-            runs.append((first, *kind))
-    for (first, heads, candidates), (stop, *_) in pairwise(
-        [*runs, (len(relation), False, range(0))]
-    ):
-        step = max(1, min(_MOST_QUERIES, BLOCK_BYTES // (4 * max(1, len(candidates)))))
+    count, sets = model.num_relations, candidates.sets(anchor, relation)
+    alike = np.stack([sets, relation if model.works_by_relation else relation // count])
+    bounds = np.flatnonzero(np.diff(alike, prepend=-1, append=-1).any(0))
+    entity_set = lru_cache(16)(candidates.__getitem__)
+    for first, stop in pairwise(bounds.tolist() if len(anchor) else ()):
+        entities, heads = entity_set(int(sets[first])), bool(relation[first] >= count)
+        step = max(1, min(_MOST_QUERIES, BLOCK_BYTES // (4 * max(1, len(entities)))))
         for start in range(first, stop, step):
             block = slice(start, min(start + step, stop))
             queries = torch.from_numpy(anchor[block]), torch.from_numpy(relation[block] % count)
-            yield block, candidates, _distances(model, *queries, candidates, heads)
+            yield block, entities, _distances(model, *queries, entities, heads)
+
+
+def block_order(anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """The order that puts queries with the same relation and candidates side by side."""
+    return np.lexsort((anchor, relation))
 
 
 def _distances(
-    model: EdgeModel, anchor: Tensor, relation: Tensor, candidates: range, heads: bool
+    model: EdgeModel, anchor: Tensor, relation: Tensor, candidates: EntitySet, heads: bool
 ) -> Tensor:
     fields, relation = model.lookup(anchor), relation.to(model.device)
     step = _FLOATS_OF_CANDIDATES // max(model.dim, 256)
 
     def part(first: int) -> Tensor:
-        rows = slice(first, min(first + step, candidates.stop))
+        rows = candidates.rows(first, step)
         vectors = {name: table[rows].to(model.device) for name, table in model.entities.items()}
         return model.distances(fields, relation, vectors, heads)
 
     if 0 < len(candidates) <= step:
-        return part(candidates.start)
+        return part(0)
     shape = len(anchor), len(candidates)
     if relation.is_cpu:
         # NumPy asks for huge pages, which spares a large block most of its page faults.
         distances = torch.from_numpy(np.empty(shape, np.float32))
     else:
         distances = torch.empty(shape, device=model.device)
-    for offset in range(0, len(candidates), step):
-        distances[:, offset : offset + step] = part(candidates.start + offset)
+    for first in range(0, len(candidates), step):
+        distances[:, first : first + step] = part(first)
     return distances
 
 
@@ -72,27 +76,26 @@ def rank(
     model: EdgeModel,
     facts: Facts,
     triples: Triples,
-    known: KnownAnswers,
+    known: TripleIndex,
     evidence: CircleEvidence | None = None,
 ) -> np.ndarray:
-    """Ranks indexed by [raw, filtered], [tail, head] and triple. A distinct query is run once.
+    """Ranks indexed by their kind in `count_ranks`, by [tail, head] and by triple.
 
-    With `evidence`, the first index goes on with the raw and the filtered ranks that it gives.
+    A distinct query is run once. With `evidence`, the first index goes on with its ranks.
     """
     queries = Queries.both_ways(triples, model.num_relations)
-    keys = known.key(queries.anchor, queries.relation)
-    order = np.argsort(keys, kind="stable")
+    queries = queries._replace(relation=known.asked_as[queries.relation])
+    order = block_order(*queries[:2])
     queries = queries.pick(order)
-    _, firsts, rows = np.unique(keys[order], return_index=True, return_inverse=True)
-    distinct, bounds = queries.pick(firsts), np.append(firsts, len(order))
-    spans = known.spans(queries.anchor, queries.relation)
-
-    ranks = np.empty((2 if evidence is None else 4, len(order)))
-    for block, candidates, distances in distance_blocks(model, facts, *distinct[:2]):
+    is_new = np.diff(known.key(*queries[:2]), prepend=-1) != 0
+    distinct, rows = queries.pick(is_new), is_new.cumsum() - 1
+    bounds, spans = np.append(np.flatnonzero(is_new), len(order)), known.spans(*queries[:2])
+    ranks = np.empty((4 if evidence is None else 8, len(order)))
+    for block, candidates, distances in distance_blocks(model, facts.candidates, *distinct[:2]):
         served = slice(bounds[block.start], bounds[block.stop])
         answers = rows[served] - block.start, queries.answer[served], spans[served], known.answers
-        ranks[:2, order[served]] = count_ranks(distances, *answers, candidates.start)
+        ranks[:4, order[served]] = count_ranks(distances, *answers, candidates.columns)
         if evidence is not None:
             evidence.subtract(distances, *distinct.pick(block)[:2], candidates)
-            ranks[2:, order[served]] = count_ranks(distances, *answers, candidates.start)
+            ranks[4:, order[served]] = count_ranks(distances, *answers, candidates.columns)
     return ranks.reshape(-1, 2, len(triples))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
-from dglkepa.ops.known import Sieve, is_known
+from dglkepa.data.index import Graph
+from dglkepa.ops.known import find, span_of
 from dglkepa.ops.launch import kernel_part, parallel_kernel
 from dglkepa.ops.maps import Form, place, unplace
 from dglkepa.ops.packing import clear, describe, fetch, through_numbers
@@ -34,7 +35,7 @@ class Step(NamedTuple):
 
 
 @parallel_kernel
-def find_losses(form: Form, step: Step, known: Sieve, margin: float, losses: np.ndarray) -> None:
+def find_losses(form: Form, step: Step, known: Graph, margin: float, losses: np.ndarray) -> None:
     count, parts = len(losses), len(step.scratch)
     for thread in prange(parts):
         part = np.int64(thread)
@@ -49,7 +50,7 @@ def _relation_of(step: Step, b: int) -> tuple[int, bool]:
 
 
 @kernel_part
-def _query_loss(form: Form, step: Step, known: Sieve, margin: float, part: int, b: int) -> float:
+def _query_loss(form: Form, step: Step, known: Graph, margin: float, part: int, b: int) -> float:
     number, heads = _relation_of(step, b)
     relation, query, to_query = step.relations[number], step.queries[b], step.to_queries[b]
     mapped, true_slope = step.scratch[part, _MAPPED], step.scratch[part, _SLOPE]
@@ -60,6 +61,7 @@ def _query_loss(form: Form, step: Step, known: Sieve, margin: float, part: int, 
     clear(to_query)
 
     loss, broken, limit = 0.0, np.float32(0), np.float32(0)
+    start = stop = -1
     upcoming = step.ends[min(b + 1, len(step.ends) - 1)]
     fetch(step.entities, upcoming[0])
     for k in range(1, len(ends)):
@@ -74,7 +76,9 @@ def _query_loss(form: Form, step: Step, known: Sieve, margin: float, part: int, 
         if k == 1:
             limit = distance + np.float32(margin)
         elif not (distance >= limit or ends[k] == ends[1]):
-            if is_known(known, ends[0], step.asked[b], ends[k]):
+            if start < 0:  # most queries break no margin, and need no look-up
+                start, stop = span_of(known, ends[0], known.asked_as[step.asked[b]])
+            if find(known.targets, start, stop, ends[k]) >= 0:
                 continue
             loss, broken, step.weights[b, k] = loss + limit - distance, broken + np.float32(1), -1
             for j in range(0, width, LANES):

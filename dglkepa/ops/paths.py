@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from dglkepa.data.index import Graph
+from dglkepa.ops.known import span_of
 from dglkepa.ops.launch import kernel_part, serial_kernel
 
 LONGEST = 5
@@ -20,19 +22,6 @@ ITSELF, LINKED, FREE, TAKEN, BEST, SECOND, TOTAL, SHARE, BEST_BY_LENGTH = range(
 TALLIES = BEST_BY_LENGTH + 3
 """What is kept of a candidate that rules reach. It is `TAKEN` if it answers the relation for
 another entity already: in a hierarchy, it would get a second parent."""
-
-
-class Graph(NamedTuple):
-    """Entity `e` has the groups `groups[e]:groups[e + 1]`, one for each of its `steps`, in order.
-    Group `g` leads to `targets[edges[g]:edges[g + 1]]`."""
-
-    groups: np.ndarray
-    steps: np.ndarray
-    edges: np.ndarray
-    targets: np.ndarray
-    edge_steps: np.ndarray
-    sieves: np.ndarray
-    """For each entity, bit `step % 64` of its steps."""
 
 
 class Walk(NamedTuple):
@@ -47,20 +36,8 @@ class Walk(NamedTuple):
 @njit
 def _new_walk(graph: Graph) -> Walk:
     shape = LONGEST + 1, WIDEST
-    sizes, places = np.zeros(LONGEST + 1, np.int64), np.zeros(len(graph.sieves), np.int32)
+    sizes, places = np.zeros(LONGEST + 1, np.int64), np.zeros(len(graph.step_bits), np.int32)
     return Walk(np.zeros(shape, np.int32), np.zeros(shape, np.float32), sizes, places)
-
-
-@kernel_part
-def _edges(graph: Graph, entity: int, step: int) -> tuple[int, int]:
-    if not graph.sieves[entity] >> (step & 63) & 1:
-        return 0, 0
-    group, count = graph.groups[entity], graph.groups[entity + 1] - graph.groups[entity]
-    while count > 1:
-        half = count // 2
-        group += half * (graph.steps[group + half] <= step)
-        count -= half
-    return (graph.edges[group], graph.edges[group + 1]) if graph.steps[group] == step else (0, 0)
 
 
 @kernel_part
@@ -70,7 +47,7 @@ def _advance(graph: Graph, walk: Walk, depth: int, step: int, hidden: int) -> in
     size, work = 0, 1 + walk.sizes[depth]
     walk.sizes[depth + 1] = 0
     for at in range(walk.sizes[depth]):
-        start, stop = _edges(graph, walk.reached[depth, at], step)
+        start, stop = span_of(graph, walk.reached[depth, at], step)
         if stop == start or stop - start > WIDEST:
             continue
         work += stop - start
@@ -122,15 +99,13 @@ def _random_edge(graph: Graph, entity: int, state: Any) -> tuple[int, Any]:
 
 
 @serial_kernel
-def find_circles(
-    graph: Graph, anchors: np.ndarray, answers: np.ndarray, steps: int, tries: int
-) -> np.ndarray:
+def find_circles(graph: Graph, anchors: np.ndarray, answers: np.ndarray, tries: int) -> np.ndarray:
     """Rows of a query's position and a rule that leads from its anchor to its answer.
 
     Each try walks at random from the anchor, and looks for an edge to the answer at every stop.
     """
     found, count = np.empty((len(anchors) * tries, 1 + LONGEST), np.int32), 0
-    closing = np.full(len(graph.sieves), -1, np.int64)
+    closing = np.full(len(graph.step_bits), -1, np.int64)
     rule, visited, state = np.empty(LONGEST, np.int32), np.empty(LONGEST, np.int64), np.uint64(1)
     for query in range(len(anchors)):
         answer, room = answers[query], count + tries
@@ -147,7 +122,7 @@ def find_circles(
                     found[count, 0] = query
                     for at in range(LONGEST):
                         found[count, 1 + at] = rule[at] if at < depth else -1
-                    found[count, 1 + depth] = (graph.edge_steps[edge] + steps // 2) % steps
+                    found[count, 1 + depth] = graph.reverses[graph.edge_steps[edge]]
                     count += 1
                 edge, state = _random_edge(graph, entity, state)
                 entity, rule[depth] = graph.targets[edge], graph.edge_steps[edge]
@@ -174,11 +149,11 @@ def count_cases(
     For each rule it counts the queries in which it reaches a new candidate, those candidates, and
     the true answers among them.
     """
-    walk, is_known = _new_walk(graph), np.zeros(len(graph.sieves), np.bool_)
+    walk, is_known = _new_walk(graph), np.zeros(len(graph.step_bits), np.bool_)
     counts = np.zeros((len(rules), 3), np.int64)
     for query in range(len(anchors)):
         anchor, answer, work = anchors[query], answers[query], 0
-        start, stop = _edges(graph, anchor, relation)
+        start, stop = span_of(graph, anchor, relation)
         for edge in range(start, stop):
             is_known[graph.targets[edge]] = graph.targets[edge] != answer
         _start(walk, anchor)
@@ -232,10 +207,10 @@ def tally(
 
     It stops before a query for which there may be no room.
     """
-    walk, rows = _new_walk(graph), np.zeros(len(graph.sieves) + 1, np.int64)
+    walk, rows = _new_walk(graph), np.zeros(len(graph.step_bits) + 1, np.int64)
     ends, used = np.zeros(len(anchors), np.int64), 0
     for query in range(len(anchors)):
-        if used + len(graph.sieves) > len(entities):
+        if used + len(graph.step_bits) > len(entities):
             return ends[:query]
         anchor, relation, work = anchors[query], relations[query], 0
         own_entities, own = entities[used:], tallies[used:]
@@ -260,9 +235,8 @@ def tally(
             work += cost
             if work > MOST_WORK:
                 break
-        steps = len(rule_starts) - 1
         for row in range(rows[-1]):
-            start, stop = _edges(graph, own_entities[row], (relation + steps // 2) % steps)
+            start, stop = span_of(graph, own_entities[row], graph.reverses[relation])
             own[row, TAKEN if stop > start else FREE] = 1
         used = ends[query] = used + rows[-1]
     return ends

@@ -1,5 +1,7 @@
 """Counting and filtering in a block of distances."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from numba import prange
@@ -14,19 +16,23 @@ def count_ranks(
     answers: np.ndarray,
     spans: np.ndarray,
     known: np.ndarray,
-    first_entity: int,
+    columns: np.ndarray,
 ) -> np.ndarray:
-    """The raw and the filtered rank of each answer in its row of `distances`: (2, answers).
+    """Each answer's ranks in its row of `distances`: raw, filtered, and the best and the worst
+    filtered one that its ties allow. The first two take the mean of those. NaN comes last.
 
-    Column 0 is `first_entity`. The filter leaves out the distinct entities `known[start:stop]`,
-    by the answer's row of `spans`. Ties take the mean rank, and NaN comes last.
+    `columns` has each entity's column, or -1. The filter leaves out the distinct entities
+    `known[start:stop]`, by the answer's row of `spans`.
     """
-    if not distances.is_cpu:
-        return count_in_torch(distances, rows, answers, spans, known, first_entity)
-    ranks = np.empty((2, len(rows)))
-    kernel_threads()
-    _count(array(distances), rows, answers, spans, known, first_entity, ranks)
-    return ranks
+    if distances.is_cpu:
+        counts = np.empty((4, len(rows)))
+        kernel_threads()
+        _count(array(distances), rows, answers, spans, known, columns, counts)
+    else:
+        counts = count_in_torch(distances, rows, answers, spans, known, columns)
+    ahead, level, known_ahead, known_level = counts
+    best, worst = 1 + ahead - known_ahead, level - known_level
+    return np.stack([(1 + ahead + level) / 2, (best + worst) / 2, best, worst])
 
 
 def count_in_torch(
@@ -35,35 +41,41 @@ def count_in_torch(
     answers: np.ndarray,
     spans: np.ndarray,
     known: np.ndarray,
-    first_entity: int,
+    columns: np.ndarray,
 ) -> np.ndarray:
-    """`count_ranks` on any device. Only the ranks come back from it."""
+    """What `_count` finds, on any device. Only the counts come back from it."""
 
     def placed(ids: np.ndarray) -> Tensor:
-        return torch.from_numpy(ids).to(distances.device)
+        return torch.from_numpy(ids).to(distances.device).long()
 
-    def ahead(rivals: Tensor, target: Tensor) -> Tensor:
-        beats = (rivals < target).byte() + (rivals <= target)
-        return torch.where(target.isnan(), 2 - rivals.isnan().byte(), beats)
+    def compared(others: Tensor, target: Tensor) -> Tensor:
+        lost = target.isnan()
+        return torch.stack(
+            [(others < target) | (lost & ~others.isnan()), (others <= target) | lost]
+        )
 
-    targets = distances[placed(rows), placed(answers - first_entity)]
+    targets = distances[placed(rows), placed(columns[answers])]
     blocks = zip(placed(rows).split(len(distances)), targets.split(len(distances)), strict=True)
-    raw = 1 + torch.cat([ahead(distances[row], own[:, None]).sum(1) for row, own in blocks])
+    raw = torch.cat([compared(distances[row], own[:, None]).sum(2) for row, own in blocks], 1)
     lengths = spans[:, 1] - spans[:, 0]
     whose = np.repeat(np.arange(len(rows)), lengths)
     others = known[np.arange(len(whose)) + (spans[:, 1] - lengths.cumsum())[whose]]
-    whose, others = (ids[others != answers[whose]] for ids in (whose, others))
-    rivals = distances[placed(rows[whose]), placed(others - first_entity)]
-    filtered = raw.index_add(0, placed(whose), -ahead(rivals, targets[placed(whose)]).long())
-    return torch.stack([raw, filtered]).cpu().numpy() / 2
+    whose, others = (
+        ids[(others != answers[whose]) & (columns[others] >= 0)] for ids in (whose, others)
+    )
+    found = compared(
+        distances[placed(rows[whose]), placed(columns[others])], targets[placed(whose)]
+    )
+    filtered = torch.zeros_like(raw).index_add(1, placed(whose), found.long())
+    return torch.cat([raw, filtered]).cpu().numpy()
 
 
 @inlined
-def _ahead(distance: float, target: float) -> int:
-    """2 for a rival that beats the target, 1 for a tie and 0 for a loser."""
+def _compared(distance: float, target: float) -> tuple[Any, Any]:
+    """Whether a candidate is ahead of the target, and whether it is ahead or level."""
     if np.isnan(target):
-        return 1 if np.isnan(distance) else 2
-    return np.int32(distance < target) + np.int32(distance <= target)  # type: ignore[return-value]
+        return np.int32(not np.isnan(distance)), np.int32(1)
+    return np.int32(distance < target), np.int32(distance <= target)
 
 
 @parallel_kernel
@@ -73,17 +85,20 @@ def _count(
     answers: np.ndarray,
     spans: np.ndarray,
     known: np.ndarray,
-    first_entity: int,
-    ranks: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
+    """For each answer, the sums of `_compared` over its row, and over the other known answers."""
     for i in prange(len(rows)):
         row = distances[rows[i]]
-        target = row[answers[i] - first_entity]
-        halves = 1  # The answer ties with itself, which brings this to rank 1.
+        target = row[columns[answers[i]]]
+        ahead = level = np.int32(0)
         for k in range(len(row)):
-            halves += _ahead(row[k], target)
-        ranks[0, i] = halves / 2
+            found = _compared(row[k], target)
+            ahead, level = np.int32(ahead + found[0]), np.int32(level + found[1])
+        counts[0, i], counts[1, i], counts[2, i], counts[3, i] = ahead, level, 0, 0
         for at in range(spans[i, 0], spans[i, 1]):
-            if known[at] != answers[i]:
-                halves -= _ahead(row[known[at] - first_entity], target)
-        ranks[1, i] = halves / 2
+            if known[at] != answers[i] and columns[known[at]] >= 0:
+                found = _compared(row[columns[known[at]]], target)
+                counts[2, i] += found[0]
+                counts[3, i] += found[1]

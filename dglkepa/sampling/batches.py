@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.triples import Queries
 from dglkepa.sampling.negatives import Negatives
-from dglkepa.sampling.queries import Queries
 from dglkepa.structure.arrays import renumbered
 from dglkepa.structure.relations import mean_tails_and_heads
 

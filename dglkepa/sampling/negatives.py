@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dglkepa.data.facts import Facts
-from dglkepa.sampling.queries import Queries
+from dglkepa.data.index import TripleIndex
+from dglkepa.data.triples import Queries
 from dglkepa.structure.arrays import incidence, renumbered
 
 LOCAL_SHARE = 0.8
@@ -34,8 +35,9 @@ class SharedNegatives:
     """One set for the whole batch, or every entity where there are no more than `count`.
 
     A `frequent_share` of it is drawn by degree, and a `related_share` from the answers of the
-    batch's relations: those are the likeliest rivals. Most of the rest are drawn from `local`, if
-    that is given. With `whole`, the softmax is corrected to one over all entities.
+    batch's relations: those are the hardest. The rest come from the batch's candidates, and most
+    of those from `local`, if that is given. With `whole`, the softmax is corrected to one over
+    all candidates.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class SharedNegatives:
         local: np.ndarray | None = None,
     ) -> None:
         self.num_entities, self.count, self.local = len(facts.entities), count, local
+        self.candidates = facts.candidates
         self.ends, self.whole = facts.train[:, ::2].ravel(), whole
         self.frequent = round(count * frequent_share)
         self.related = int((count - self.frequent) * related_share)
@@ -56,15 +59,21 @@ class SharedNegatives:
         self.nearby = 0 if local is None else int(rest * LOCAL_SHARE)
         self.even = rest - self.nearby
         degrees = np.bincount(self.ends, minlength=self.num_entities)
-        self.draws = self.frequent * degrees / len(self.ends) + self.even / self.num_entities
+        self.draws = self.frequent * degrees / len(self.ends)
+        """How often each entity is drawn whatever the batch, on average."""
         if local is not None:
             self.draws[local] += self.nearby / len(local)
-        self.usual_chance = 1 if whole else -np.expm1(-self.draws).mean()
+        self.usual_chance = (
+            1 if whole else -np.expm1(-self.draws - self.even / self.num_entities).mean()
+        )
 
     def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
         if self.num_entities <= self.count:
             return Negatives(np.arange(self.num_entities))
-        drawn = [random.integers(self.num_entities, size=self.even)]
+        sets = np.ones(self.even, np.int64)
+        if not self.candidates.is_everyone:
+            sets = random.choice(self.candidates.sets(*queries[:2]), self.even)
+        drawn = [self.candidates.draw(sets, 1, random).ravel()]
         drawn.append(self.ends[random.integers(len(self.ends), size=self.frequent)])
         if self.local is not None:
             drawn.append(self.local[random.integers(len(self.local), size=self.nearby)])
@@ -72,9 +81,11 @@ class SharedNegatives:
             relations = queries.relation[random.integers(len(queries.relation), size=self.related)]
             drawn.append(self.answers.draw(relations, random))
         ids, _ = renumbered(drawn, self.num_entities)
-        if self.even == self.count and not self.whole:
+        if self.even == self.count and not self.whole and self.candidates.is_everyone:
             return Negatives(ids)
-        draws = self.draws[ids]
+        present, counts = np.unique(sets, return_counts=True)
+        evenly = counts / self.candidates.sizes(present) @ self.candidates.allow(present, ids)
+        draws = self.draws[ids] + evenly
         if self.answers is not None:
             draws = draws + self.answers.expected(relations, ids)
         chances = -np.expm1(-draws)
@@ -103,29 +114,24 @@ class _Answers:
 
 
 class UniformNegatives:
-    """Each query's own, drawn evenly from the entities of the answer's node type. Most are drawn
-    from those among the sorted ids `local`, if that is given."""
+    """Each query's own, drawn evenly from its candidates. Most are drawn from those among the ids
+    `local`, if that is given."""
 
     def __init__(self, facts: Facts, count: int, local: np.ndarray | None = None) -> None:
-        relations = range(len(facts.relations))
-        ranges = [facts.candidates(r, heads) for heads in (False, True) for r in relations]
-        self.bounds = np.array([(each.start, each.stop) for each in ranges])
-        self.count, self.local, self.is_one_type = count, local, len(set(ranges)) == 1
+        self.candidates, self.count = facts.candidates, count
+        self.local = None if local is None else facts.candidates.only(local)
 
     def draw(self, queries: Queries, random: np.random.Generator) -> Negatives:
         return Negatives.for_each(self.draw_ids(queries, random))
 
     def draw_ids(self, queries: Queries, random: np.random.Generator) -> np.ndarray:
         """A row for each query."""
-        low, high = (
-            self.bounds[0] if self.is_one_type else self.bounds[queries.relation].T[..., None]
-        )
-        drawn = random.integers(low, high, (len(queries.relation), self.count))
+        sets = self.candidates.sets(*queries[:2])
+        drawn = self.candidates.draw(sets, self.count, random)
         if self.local is not None:
-            first, stop = np.searchsorted(self.local, [low, high])
-            places = random.integers(first, np.maximum(stop, first + 1), drawn.shape)
-            is_local = (random.random(drawn.shape) < LOCAL_SHARE) & (first < stop)
-            drawn[is_local] = self.local[places[is_local]]
+            rows = np.flatnonzero(self.local.sizes(sets))
+            nearby = self.local.draw(sets[rows], self.count, random)
+            drawn[rows] = np.where(random.random(nearby.shape) < LOCAL_SHARE, nearby, drawn[rows])
         return drawn
 
 
@@ -147,11 +153,8 @@ class SeenNegatives:
 class LinkedNegatives:
     """Each query's own, drawn from the entities that any relation joins to its anchor."""
 
-    def __init__(self, facts: Facts, count: int) -> None:
-        ends = facts.train[:, ::2]
-        order = np.argsort(ends.ravel(), kind="stable")
-        self.others, self.count = ends[:, ::-1].ravel()[order], count
-        self.starts = np.searchsorted(ends.ravel()[order], np.arange(len(facts.entities) + 1))
+    def __init__(self, known: TripleIndex, count: int) -> None:
+        self.others, self.starts, self.count = known.answers, known.entity_starts, count
 
     def draw_ids(self, queries: Queries, random: np.random.Generator) -> np.ndarray:
         low, high = self.starts[queries.anchor, None], self.starts[queries.anchor + 1, None]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dglkepa._dgl import dgl
 from dglkepa.data.facts import Triples
-from dglkepa.sampling.queries import Queries
+from dglkepa.data.triples import Queries
 
 _EDGES_AT_ONCE = 50_000
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
+from dglkepa.data.triples import Queries
 from dglkepa.errors import InputError
 from dglkepa.ops.neighbours import nearest_rows
 from dglkepa.sampling.negatives import Negatives
-from dglkepa.sampling.queries import Queries
 
 MOST_NEIGHBOURS = 1000
 """With the nearest 5%, the graph grows linearly from 20,000 entities on: 4 kB for each."""

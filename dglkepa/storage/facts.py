@@ -84,20 +84,16 @@ def _from_version_1(names: dict[str, Any]) -> dict[str, Any]:
 
 def _ids_are_in_range(facts: Facts) -> bool:
     """The kernels trust ids, so a run from elsewhere must not bring wild ones."""
-    relations = range(len(facts.relations))
-    ends = [[facts.candidates(r, heads) for heads in (True, False)] for r in relations]
-    bounds = np.array([[(end.start, end.stop) for end in pair] for pair in ends])
-    if bounds.min() < 0 or bounds.max() > len(facts.entities):
+    entities, relations = len(facts.entities), len(facts.relations)
+    numbers = [*facts.undirected, *(facts.schema.relations if facts.schema else ())]
+    if not all(0 <= number < relations for number in numbers):
+        return False
+    if len(facts.candidates.types) != entities:
         return False
     for name in TRIPLE_SETS:
         triples = getattr(facts, name)
         if triples.dtype != np.int64 or triples.shape[1:] != (3,):
             return False
-        if not np.isin(triples[:, 1], relations).all():
+        if not ((triples >= 0) & (triples < [entities, relations, entities])).all():
             return False
-        low, high = (bounds[triples[:, 1], :, side] for side in (0, 1))
-        if name in ("false_valid", "false_test"):
-            low, high = np.array(0), np.array(len(facts.entities))
-        if not ((low <= triples[:, ::2]) & (triples[:, ::2] < high)).all():
-            return False
-    return True
+    return facts.candidates.is_everyone or bool(facts.candidates.fit(facts.known()).all())

@@ -11,10 +11,10 @@ from itertools import chain
 
 import numpy as np
 
-from dglkepa.data.facts import Triples
+from dglkepa.data.index import Graph
 from dglkepa.ops import paths
 from dglkepa.ops.launch import in_threads
-from dglkepa.structure.arrays import Ids, distinct, shuffled
+from dglkepa.structure.arrays import Ids, shuffled
 
 TRIES = 8_000_000
 """Random walks in search of rules, for each unit of effort."""
@@ -25,20 +25,6 @@ _LEAST_CONFIDENCE = 0.001
 _QUERIES_AT_ONCE = 48
 _PRIOR_CASES = 5
 """False cases added to each rule's, which puts 41 of 50 above 1 of 1."""
-
-
-def step_graph(triples: Triples, num_entities: int, num_relations: int) -> paths.Graph:
-    triples = distinct(triples)[0]
-    sources, steps, targets = np.concatenate([triples, triples[:, ::-1] + [0, num_relations, 0]]).T
-    keys = sources * 2 * num_relations + steps
-    order = np.argsort(keys, kind="stable")
-    edges = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
-    owners, group_steps = np.divmod(keys[order[edges[:-1]]], 2 * num_relations)
-    sieves = np.zeros(num_entities, np.int64)
-    np.bitwise_or.at(sieves, owners, 1 << group_steps % 64)
-    groups = np.searchsorted(owners, np.arange(num_entities + 1))
-    targets, steps = (ids[order].astype(np.int32) for ids in (targets, steps))
-    return paths.Graph(groups, group_steps.astype(np.int32), edges, targets, steps, sieves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +38,7 @@ class Rules:
     """Queries that it answered, candidates that it gave, and how many of those were true."""
 
     @classmethod
-    def mine(cls, graph: paths.Graph, num_relations: int, effort: float = 1) -> "Rules":
+    def mine(cls, graph: Graph, num_relations: int, effort: float = 1) -> "Rules":
         """A relation's share of the work goes by the root of its number of triples."""
         order = shuffled(len(graph.targets))
         order = order[np.argsort(graph.edge_steps[order], kind="stable")]
@@ -66,7 +52,7 @@ class Rules:
         def of_relation(relation: int) -> tuple[np.ndarray, Ids]:
             asked, share = slice(firsts[relation], firsts[relation + 1]), shares[relation]
             queries = anchors[asked], answers[asked]
-            steps = _search(graph, relation, *queries, TRIES * share, len(shares))
+            steps = _search(graph, relation, *queries, TRIES * share)
             counts = paths.count_cases(
                 graph, steps, _shared(steps), relation, *queries, WORK * share
             )
@@ -76,12 +62,12 @@ class Rules:
         steps, counts = zip(*in_threads(of_relation, range(len(shares))), strict=True)
         return cls(np.concatenate(steps), np.cumsum([0, *map(len, steps)]), np.concatenate(counts))
 
-    def tallies(self, graph: paths.Graph, anchors: Ids, relations: Ids) -> list[np.ndarray]:
+    def tallies(self, graph: Graph, anchors: Ids, relations: Ids) -> list[np.ndarray]:
         """For each candidate that a query reaches: the query's position, its id and its tallies."""
 
         def of_queries(first: int) -> list[tuple[np.ndarray, ...]]:
             found, stop = [], min(first + _QUERIES_AT_ONCE, len(anchors))
-            room = len(graph.sieves) + 2**11 * (stop - first - 1)
+            room = len(graph.step_bits) + 2**11 * (stop - first - 1)
             while first < stop:
                 filled = np.empty(room, np.int64), np.empty((room, paths.TALLIES), np.float32)
                 asked = (np.ascontiguousarray(ids[first:stop]) for ids in (anchors, relations))
@@ -110,13 +96,11 @@ def _shared(steps: np.ndarray) -> Ids:
     return np.append(0, (steps[1:] == steps[:-1]).argmin(1))[: len(steps)]
 
 
-def _search(
-    graph: paths.Graph, relation: int, anchors: Ids, answers: Ids, tries: float, steps: int
-) -> np.ndarray:
+def _search(graph: Graph, relation: int, anchors: Ids, answers: Ids, tries: float) -> np.ndarray:
     """The rules that were seen to close the most of these triples."""
     count = min(len(anchors), int(np.ceil(tries / 40)))
     each = int(np.clip(tries / max(1, count), 10, 400))
-    found = paths.find_circles(graph, anchors[:count], answers[:count], steps, each)
+    found = paths.find_circles(graph, anchors[:count], answers[:count], each)
     keys = found[:, 1:] @ np.random.default_rng(0).integers(2**63, size=paths.LONGEST)
     _, firsts, rule = np.unique(keys, return_index=True, return_inverse=True)
     closers = np.unique(rule * count + found[:, 0], return_counts=True)[0]

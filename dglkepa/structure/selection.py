@@ -10,7 +10,6 @@ from dglkepa.data.facts import SPLITS, Facts, Triples
 from dglkepa.data.io.objects import is_instance
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
-from dglkepa.data.triples import among
 from dglkepa.errors import InputError
 from dglkepa.structure.arrays import Mask
 
@@ -60,7 +59,7 @@ class Selection:
         """For each edge type of `graph`, the selected edges that are one of `triples`."""
         import torch
 
-        found = torch.from_numpy(among(self._edges, triples) & self._chosen_edges)
+        found = torch.from_numpy(self.facts.index(triples).holds(self._edges) & self._chosen_edges)
         etypes = self.graph.canonical_etypes
         parts = found.split([self.graph.num_edges(etype) for etype in etypes])
         return {e: part.to(self.graph.device) for e, part in zip(etypes, parts, strict=True)}

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from typing import Any, overload
 
+from dglkepa.data.facts import Facts
+from dglkepa.data.names import shown_apart
 from dglkepa.structure.evidence import Evidence, Explanation
 from dglkepa.tasks.sheets import write_sheet
 from dglkepa.text import printable, table
 
 _ALWAYS = ("head", "relation", "tail", "distance", "known")
-
-
-def shown(name: str, display_names: dict[str, str]) -> str:
-    return f"{display_names[name]} ({name})" if name in display_names else name
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,8 @@ class Predictions(Sequence[Prediction]):
     """Triples in order. It prints as a table."""
 
     answers: list[Prediction]
-    display_names: dict[str, str] = field(default_factory=dict, compare=False)
+    facts: Facts = field(compare=False)
+    """The graph, for its display names."""
     notes: tuple[str, ...] = ()
     """Sentences for the user on how the list was made."""
     details: dict[str, Any] = field(default_factory=dict)
@@ -70,10 +69,17 @@ class Predictions(Sequence[Prediction]):
     def __len__(self) -> int:
         return len(self.answers)
 
+    @property
+    def _labels(self) -> dict[str, dict[str, str]]:
+        """The display names for each column that has any."""
+        entities, relations = self.facts.display_names, self.facts.relation_display_names
+        parts = {"head": entities, "relation": relations, "tail": entities}
+        return {part: labels for part, labels in parts.items() if labels}
+
     def to_dict(self) -> dict[str, Any]:
         def labels(answer: Prediction) -> dict[str, str]:
-            names = {end: self.display_names.get(getattr(answer, end)) for end in ("head", "tail")}
-            return {f"{end}_label": name for end, name in names.items() if name is not None}
+            names = {part: each.get(getattr(answer, part)) for part, each in self._labels.items()}
+            return {f"{part}_label": name for part, name in names.items() if name is not None}
 
         rows = [answer.to_dict() | labels(answer) for answer in self.answers]
         return {"predictions": rows, **self.details, "notes": list(self.notes)}
@@ -81,12 +87,13 @@ class Predictions(Sequence[Prediction]):
     def columns(self) -> dict[str, list[Any]]:
         """The fields in use, as `pandas.DataFrame` takes them."""
         columns = self._fields()
-        for end in ("head", "tail") if self.display_names else ():
-            columns[f"{end}_label"] = [self.display_names.get(name) for name in columns[end]]
+        for part, labels in self._labels.items():
+            columns[f"{part}_label"] = [labels.get(name) for name in columns[part]]
         if any(answer.explanation for answer in self.answers):
             found = [answer.explanation.evidence if answer.explanation else [] for answer in self]
             columns["evidence"] = [
-                "\n".join(pattern.text(self.display_names) for pattern in each) for each in found
+                "\n".join(pattern.text(self.facts.display_names) for pattern in each)
+                for each in found
             ]
         return columns
 
@@ -108,10 +115,10 @@ class Predictions(Sequence[Prediction]):
 
     def _parts(self) -> list[str]:
         if not self.answers:
-            return ["No new answers: the graph already holds every possible one."]
+            return ["No new answers."]
         columns = self._fields()
-        for end in ("head", "tail"):
-            columns[end] = [shown(name, self.display_names) for name in columns[end]]
+        for part, labels in self._labels.items():
+            columns[part] = shown_apart(columns[part], labels)
         if "query" in columns:
             columns = {"query": columns.pop("query"), **columns}
         columns.pop("known")

@@ -6,7 +6,8 @@ import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.io.tables import NamedTriples
-from dglkepa.data.triples import among, distinct
+from dglkepa.data.names import Names
+from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.tasks.answers import Prediction, Predictions
@@ -14,7 +15,7 @@ from dglkepa.tasks.calibration import Calibration, probabilities
 from dglkepa.tasks.clues import Clues
 from dglkepa.tasks.examples import Examples, mistakes
 from dglkepa.tasks.prediction import named
-from dglkepa.tasks.queries import problems_in, problems_note
+from dglkepa.tasks.queries import problems_note, row_ids
 
 MOST_EXAMPLES = 10_000
 """Of each label. Calibration takes a sample of a larger validation set."""
@@ -66,6 +67,7 @@ class Checker:
 
     def log_odds(self, triples: Triples) -> np.ndarray:
         """That each triple is true, where half of all are."""
+        triples = self.facts.canonical(triples)
         odds, order = np.empty(len(triples)), np.argsort(triples[:, 1], kind="stable")
         for first in range(0, len(triples), _TRIPLES_AT_ONCE):
             rows = order[first : first + _TRIPLES_AT_ONCE]
@@ -75,8 +77,7 @@ class Checker:
     def score(self, table: NamedTriples, false_share: float) -> Predictions:
         """Every row of `table`, in order. One that the run cannot take says why."""
         facts = self.facts
-        triples = table.triples(facts.entities, facts.relations, strict=False)
-        problems = problems_in(table, triples, facts)
+        triples, problems = row_ids(table, Names(facts))
         triples = np.delete(triples, list(problems), axis=0)
         chances = probabilities(self.log_odds(triples), false_share)
         scored = iter(self._named(triples, probability=chances))
@@ -94,18 +95,18 @@ class Checker:
             "--false-share sets that.",
         )
         details = {"false_share": false_share, "skipped": len(problems)}
-        return Predictions(answers, facts.display_names, notes, details)
+        return Predictions(answers, facts, notes, details)
 
     def extremes(self, triples: Triples, k: int, *notes: str, lowest: bool = False) -> Predictions:
         """The `k` most plausible of `triples`, or the least."""
         odds = self.log_odds(triples)
         rows = np.argsort(odds if lowest else -odds, kind="stable")[:k]
         answers = self._named(triples[rows], log_odds=odds[rows])
-        return Predictions(answers, self.facts.display_names, notes, {"checked": len(triples)})
+        return Predictions(answers, self.facts, notes, {"checked": len(triples)})
 
     def doubtful(self, k: int, relation: int | None) -> Predictions:
         """The `k` least plausible of the graph's facts, in all splits."""
-        triples = distinct(self.facts.known())
+        triples = distinct(self.facts.canonical(self.facts.known()))
         if relation is not None:
             triples = triples[triples[:, 1] == relation]
         return self.extremes(
@@ -113,5 +114,6 @@ class Checker:
         )
 
     def _named(self, triples: Triples, **more: np.ndarray) -> list[Prediction]:
-        distances = triple_distances(self.clues.model, triples)
-        return named(self.facts, triples, distances, among(triples, self.facts.known()), **more)
+        distances = triple_distances(self.clues.model, self.facts.canonical(triples))
+        known = self.facts.index(self.facts.known()).holds(triples)
+        return named(self.facts, triples, distances, known, **more)

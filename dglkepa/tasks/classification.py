@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.triples import among
 from dglkepa.errors import InputError
 from dglkepa.evaluation.thresholds import Thresholds, groups, triple_distances
 from dglkepa.tasks.calibration import calibration_error, probabilities
@@ -110,7 +109,7 @@ def classify(clues: Clues, valid: Examples, test: Examples, seed: int) -> Classi
             f"Relations without both true and false validation triples: {lacking:,}. They fall "
             "back on the best single threshold for the whole validation set."
         )
-    if repeated := among(test.triples, valid.triples).sum():
+    if repeated := facts.index(valid.triples).holds(test.triples).sum():
         notes.append(f"Test triples that the thresholds were also fitted on: {repeated:,}.")
     return Classification(
         float(right.mean()),

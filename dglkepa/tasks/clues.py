@@ -4,11 +4,10 @@ import numpy as np
 import torch
 
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.triples import among
+from dglkepa.data.triples import Queries
 from dglkepa.evaluation.thresholds import groups, triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.known import hide_known
-from dglkepa.sampling.queries import Queries
 from dglkepa.structure.arrays import find
 from dglkepa.structure.patterns import Patterns
 from dglkepa.tasks.likeness import Likeness
@@ -37,6 +36,7 @@ class Clues:
 
     def __init__(self, model: EdgeModel, facts: Facts, given: Triples) -> None:
         self.model, self.facts = model, facts
+        given = facts.both_ways(given)
         self.positions = Positions(facts, given)
         self.patterns = Patterns(given, len(facts.entities), len(facts.relations))
         self._counts = self.patterns.count(range(len(facts.relations)), min_witnesses=2)
@@ -46,7 +46,7 @@ class Clues:
     def of(self, triples: Triples) -> np.ndarray:
         """A row for each triple, with the columns `GENERAL` and then `PARTICULAR`."""
         queries = Queries.both_ways(triples, len(self.facts.relations))
-        itself = among(triples, self.positions.triples)
+        itself = self.positions.known.holds(triples)
         of_ends, held = np.empty((4, 2 * len(triples))), np.tile(itself, 2)
         for _, rows in groups(queries.relation):
             of_ends[:2, rows] = self._standing(queries.pick(rows))
@@ -88,10 +88,14 @@ class Clues:
     def _rivals(self, directed: int) -> np.ndarray:
         """Entities seen in this position, frequent ones first, and some of any that could be."""
         random = np.random.default_rng(directed)
-        (seen, counts), allowed = self.positions.seen(directed), self.positions.allowed(directed)
+        seen, counts = self.positions.seen(directed)
+        types = self.facts.candidates.types
+        allowed = (
+            np.flatnonzero(np.isin(types, types[seen])) if len(seen) else np.arange(len(types))
+        )
         frequent = seen[np.argsort(random.exponential(1 / counts))[:SEEN_RIVALS]]
         other = random.choice(len(allowed), min(len(allowed), OTHER_RIVALS), replace=False)
-        return np.union1d(frequent, other + allowed.start)
+        return np.union1d(frequent, allowed[other])
 
     def _patterns(self, triples: Triples, itself: np.ndarray) -> np.ndarray:
         """Three rows: the strength of the best pattern that each triple closes; that of them all;

@@ -7,12 +7,12 @@ import numpy as np
 
 from dglkepa.data.facts import Facts, Triples, no_triples
 from dglkepa.data.io.tables import read_triples
+from dglkepa.data.names import Names
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.triples import among, distinct
+from dglkepa.data.triples import Queries, distinct
 from dglkepa.errors import InputError
 from dglkepa.sampling.negatives import NegativeSampler, SeenNegatives, UniformNegatives
-from dglkepa.sampling.queries import Queries
-from dglkepa.tasks.queries import fits, problems_in, problems_note
+from dglkepa.tasks.queries import problems_note, row_ids
 
 _TRIES = 20
 
@@ -41,8 +41,7 @@ def read_examples(
     if source is None:
         return Examples(getattr(facts, split), getattr(facts, f"false_{split}"))
     table = read_triples(source, options)
-    triples = table.triples(facts.entities, facts.relations, strict=False)
-    problems = problems_in(table, triples, facts)
+    triples, problems = row_ids(table, Names(facts))
     left_out = problems_note(f"Rows of {split} left out", table, problems)
     usable = ~np.isin(np.arange(len(triples)), list(problems))
     if not usable.any():
@@ -52,7 +51,7 @@ def read_examples(
     notes = [*table.notes, *left_out]
     if repeats := usable.sum() - len(true) - len(false):
         notes.append(f"Duplicate rows dropped from {split}: {repeats:,}.")
-    if trained := among(true, facts.train).sum():
+    if trained := facts.index(facts.train).holds(true).sum():
         notes.append(f"True {split} triples that the model was trained on: {trained:,}.")
     return Examples(true, false, skipped=len(problems), notes=tuple(notes))
 
@@ -71,7 +70,7 @@ def corrupt(
         new = true[~np.isin(true[:, 1], facts.train[:, 1])]
         seen = SeenNegatives(replace(facts, train=np.concatenate([facts.train, new])), 1)
         samplers = [seen] * _TRIES + samplers
-    known, false = np.concatenate([known, true]), no_triples()
+    index, false = facts.index(known, true), no_triples()
     for sampler in samplers:
         if not len(true):
             break
@@ -79,7 +78,7 @@ def corrupt(
         drawn = sampler.draw(Queries.of(true, for_head, len(facts.relations)), random)
         changed = true.copy()
         changed[np.arange(len(true)), np.where(for_head, 0, 2)] = drawn.ids[drawn.choice][:, 0]
-        clashes = among(changed, known)
+        clashes = index.holds(changed)
         true, false = true[clashes], np.concatenate([false, changed[~clashes]])
     return false
 
@@ -94,11 +93,11 @@ def mistakes(true: Triples, known: Triples, facts: Facts, random: np.random.Gene
     relabelled[:, 1] = random.choice(true[:, 1], len(relabelled))
     turned = random.choice(facts.train, -(-len(true) // 8))[:, ::-1]
     others = np.concatenate([relabelled, turned])
-    usable = np.array([fits(facts, *triple) for triple in others.tolist()])
+    usable = facts.candidates.fit(others)
     return np.concatenate(
         [
             corrupt(true, known, facts, random),
             corrupt(true[::2], known, facts, random, alike=False),
-            others[usable & ~among(others, known)],
+            others[usable & ~facts.index(known).holds(others)],
         ]
     )

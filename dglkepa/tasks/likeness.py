@@ -7,7 +7,7 @@ the nationality Germany, it speaks for that answer.
 import numpy as np
 from scipy import sparse
 
-from dglkepa.sampling.queries import Queries
+from dglkepa.data.triples import Queries
 from dglkepa.structure.arrays import incidence, shuffled
 from dglkepa.tasks.positions import Positions
 

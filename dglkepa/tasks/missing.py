@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from dglkepa.data.candidates import NOBODY
 from dglkepa.data.facts import Triples, no_triples
-from dglkepa.data.triples import among, distinct
-from dglkepa.sampling.queries import Queries
+from dglkepa.data.triples import Queries, distinct
 from dglkepa.structure.arrays import incidence, shuffled
 from dglkepa.tasks.answers import Predictions
 from dglkepa.tasks.calibration import Calibration
@@ -45,11 +45,11 @@ def missing_facts(
     facts = answerer.facts
     queries = queries or int(np.clip(PAIRS // len(facts.entities), QUERIES[0], QUERIES[-1]))
     triples, note = _candidates(answerer, k, relation, queries)
-    triples = triples[~among(triples, np.concatenate([facts.false_valid, facts.false_test]))]
+    triples = triples[~facts.index(facts.false_valid, facts.false_test).holds(triples)]
 
     before = replace(facts, valid=no_triples(), test=no_triples())
     tried, _ = _candidates(Answerer(measured.model, before), 0, relation, queries)
-    found = among(tried, facts.valid)
+    found = facts.index(facts.valid).holds(tried)
     if min(found.sum(), (~found).sum()) >= ENOUGH_FOUND:
         calibration = Calibration.fit(measured.of(tried), tried[:, 1], found, len(facts.relations))
     else:
@@ -66,7 +66,7 @@ def _candidates(
     asked = max(1, len(anchor))
     each = max(min(10, CANDIDATES // asked), -(-2 * k // asked), 1)
     found = [triples for _, triples, *_ in answerer.best_ids(anchor, directed, each)]
-    triples = distinct(np.concatenate([no_triples(), *found]))
+    triples = distinct(answerer.facts.canonical(np.concatenate([no_triples(), *found])))
     note = (
         f"The most plausible of {len(triples):,} new triples: up to {each:,} answers to each of "
         f"{len(anchor):,} queries, of {possible:,} possible."
@@ -85,7 +85,7 @@ def _promising(
     facts = answerer.facts
     size, relations = len(facts.entities), len(facts.relations)
     asked = np.arange(2 * relations) if relation is None else np.array([0, relations]) + relation
-    known = Queries.both_ways(facts.known(), relations)
+    known = Queries.both_ways(facts.both_ways(facts.known()), relations)
     answers = incidence(known.anchor, known.relation, (size, 2 * relations))
     roles, wanted = (answers > 0).astype(np.float32), answers[:, asked]
     single, answered = ((mask).astype(np.float32) for mask in (wanted == 1, wanted > 0))
@@ -97,12 +97,11 @@ def _promising(
     roles, given = roles[entities], wanted[entities].tocoo()
     promise = roles @ (odds / (1 + odds)) / roles.sum(1).clip(min=1)[:, None]
     promise[given.row, given.col] = several[given.col] * given.data / (given.data + 1)
-    possible = 0
-    for column, directed in enumerate(asked.tolist()):
-        fitting = facts.candidates(directed % relations, heads=directed < relations)
-        promise[(entities < fitting.start) | (entities >= fitting.stop), column] = 0
-        possible += len(fitting)
-    cells = np.flatnonzero(promise)
+    fitting = facts.candidates.sets(entities[:, None], asked) != NOBODY
+    fitting &= answerer.known.asked_as[asked] == asked
+    possible = int(fitting.sum() * size / len(entities))
+    # A query with no promise is still asked, once all the others have been.
+    cells = np.flatnonzero(fitting)
     if count < len(cells):
         cells = cells[np.argpartition(-promise.ravel()[cells], count)[:count]]
     rows, columns = np.divmod(cells, len(asked))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.names import shown
 from dglkepa.nn.base import EdgeModel
-from dglkepa.tasks.answers import shown
 from dglkepa.tasks.export import entity_vectors
 from dglkepa.text import table
 
@@ -37,7 +37,7 @@ class Neighbours(list[Neighbour]):
 
 def nearest_entities(model: EdgeModel, facts: Facts, entity: int, k: int) -> Neighbours:
     """The `k` nearest other entities of the same node type."""
-    types = [facts.schema.entity_range(t) for t in facts.schema.node_counts] if facts.schema else []
+    types = facts.schema.ranges.values() if facts.schema else ()
     peers = next((each for each in types if entity in each), range(len(facts.entities)))
     vectors, own = entity_vectors(model)[peers.start : peers.stop], entity - peers.start
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)

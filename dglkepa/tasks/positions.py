@@ -3,7 +3,7 @@
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
-from dglkepa.sampling.queries import KnownAnswers, Queries
+from dglkepa.data.triples import Queries
 
 
 class Positions:
@@ -11,10 +11,10 @@ class Positions:
 
     def __init__(self, facts: Facts, triples: Triples) -> None:
         self.facts, self.triples = facts, triples
-        self.known = KnownAnswers(triples, len(facts.entities), len(facts.relations))
+        self.known = facts.index(triples)
         queries = Queries.both_ways(triples, len(facts.relations))
         keys, self.counts = np.unique(
-            self.known.key(queries.answer, queries.relation), return_counts=True
+            queries.relation * len(facts.entities) + queries.answer, return_counts=True
         )
         relations, self.entities = np.divmod(keys, len(facts.entities))
         self.starts = np.searchsorted(relations, np.arange(2 * len(facts.relations) + 1))
@@ -24,11 +24,5 @@ class Positions:
         rows = slice(*self.starts[directed : directed + 2])
         return self.entities[rows], self.counts[rows]
 
-    def allowed(self, directed: int) -> range:
-        """The entities whose node type fits a position."""
-        heads, relation = divmod(directed, len(self.facts.relations))
-        return self.facts.candidates(relation, bool(heads))
-
     def answer_counts(self, anchor: np.ndarray, directed: np.ndarray) -> np.ndarray:
-        """How many answers each query has."""
-        return np.diff(self.known.spans(anchor, directed))[:, 0]
+        return self.known.counts(anchor, directed)

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from dglkepa.data.candidates import Candidates
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.io.tables import OPEN, read_triples
+from dglkepa.data.names import Names
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.triples import among
+from dglkepa.data.triples import Queries
 from dglkepa.evaluation.circles import CircleEvidence
-from dglkepa.evaluation.ranking import distance_blocks
+from dglkepa.evaluation.ranking import block_order, distance_blocks
 from dglkepa.nn.base import EdgeModel
-from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.tasks.answers import Prediction, Predictions
-from dglkepa.tasks.queries import fits, problems_in, problems_note
+from dglkepa.tasks.queries import problems_note, row_ids
 
 
 def named(
@@ -44,7 +45,7 @@ class Answerer:
     def __init__(self, model: EdgeModel, facts: Facts) -> None:
         self.model, self.facts = model, facts
         triples = facts.known()
-        self.known = KnownAnswers(triples, len(facts.entities), len(facts.relations))
+        self.known = facts.index(triples)
         self._reflexive = set(triples[triples[:, 0] == triples[:, 2], 1].tolist())
 
     def best(
@@ -54,13 +55,14 @@ class Answerer:
         k: int,
         include_known: bool = False,
         evidence: CircleEvidence | None = None,
+        among: Candidates | None = None,
     ) -> Iterator[tuple[int, list[Prediction]]]:
         """Each query's position and its `k` best answers, in order of relation.
 
         A query for a head has `relation + num_relations`.
         """
         for position, triples, columns in self.best_ids(
-            anchor, relation, k, include_known, evidence
+            anchor, relation, k, include_known, evidence, among
         ):
             yield position, named(self.facts, triples, **columns)
 
@@ -71,29 +73,32 @@ class Answerer:
         k: int,
         include_known: bool = False,
         evidence: CircleEvidence | None = None,
+        among: Candidates | None = None,
     ) -> Iterator[tuple[int, Triples, dict[str, np.ndarray]]]:
         """As `best`, with the answers as triples, and the other arguments of `named`."""
-        order = np.argsort(relation, kind="stable")
-        anchor, relation = anchor[order], relation[order]
+        order = block_order(anchor, self.known.asked_as[relation])
+        anchor, wanted = anchor[order], relation[order]
+        relation = self.known.asked_as[wanted]
         spans = self.known.spans(anchor, relation)
         for block, candidates, distances in distance_blocks(
-            self.model, self.facts, anchor, relation
+            self.model, among or self.facts.candidates, anchor, relation
         ):
             ranked = distances.nan_to_num_(torch.inf, torch.inf)
             if evidence is not None:
                 ranked = distances.clone()
                 evidence.subtract(ranked, anchor[block], relation[block], candidates)
             for query, row in enumerate(ranked.numpy(), block.start):
-                known = self.known.answers[slice(*spans[query])] - candidates.start
+                known = candidates.columns[self.known.answers[slice(*spans[query])]]
+                known = known[known >= 0]
                 own = int(anchor[query])
-                for_head, number = divmod(int(relation[query]), self.model.num_relations)
+                for_head, number = divmod(int(wanted[query]), self.model.num_relations)
                 if not include_known:
                     row[known] = np.inf
-                if own in candidates and number not in self._reflexive:
-                    row[own - candidates.start] = np.inf
+                if candidates.columns[own] >= 0 and number not in self._reflexive:
+                    row[candidates.columns[own]] = np.inf
                 columns = _least(row, k)
                 triples = np.full((len(columns), 3), [own, number, own])
-                triples[:, 0 if for_head else 2] = columns + candidates.start
+                triples[:, 0 if for_head else 2] = candidates.ids[columns]
                 held = np.isin(columns, known) if include_known else np.zeros(len(columns), bool)
                 found = {
                     "distances": distances.numpy()[query - block.start, columns],
@@ -106,9 +111,9 @@ class Answerer:
     def links(self, head: int, tail: int, include_known: bool) -> Triples:
         """The triples that could lead from `head` to `tail`, one for each relation."""
         relations = sorted(self._reflexive) if head == tail else range(len(self.facts.relations))
-        fitting = [(head, each, tail) for each in relations if fits(self.facts, head, each, tail)]
-        triples = np.array(fitting, dtype=np.int64).reshape(-1, 3)
-        return triples if include_known else triples[~among(triples, self.facts.known())]
+        triples = np.array([(head, each, tail) for each in relations], np.int64).reshape(-1, 3)
+        triples = triples[self.facts.candidates.fit(triples)]
+        return triples if include_known else triples[~self.known.holds(triples)]
 
     def answer_file(
         self,
@@ -117,14 +122,14 @@ class Answerer:
         k: int,
         include_known: bool,
         evidence: CircleEvidence | None = None,
+        among: Candidates | None = None,
     ) -> Predictions:
         """The answers to each query in turn. One that cannot be asked gets a row that says why."""
         facts, table = self.facts, read_triples(source, options, queries=True)
-        triples = table.triples(facts.entities, facts.relations, strict=False)
-        problems = problems_in(table, triples, facts, queries=True)
+        triples, problems = row_ids(table, Names(facts), queries=True)
         rows = np.setdiff1d(np.arange(len(table)), list(problems))
         queries = Queries.of(triples[rows], triples[rows, 0] == OPEN, len(facts.relations))
-        answered = self.best(*queries[:2], k, include_known, evidence)
+        answered = self.best(*queries[:2], k, include_known, evidence, among)
         found = {int(rows[at]): best for at, best in answered}
         answers = []
         for row, names in enumerate(table.rows()):
@@ -134,7 +139,7 @@ class Answerer:
             answers += [replace(answer, query=row + 1) for answer in found[row]]
         notes = (*table.notes, *problems_note("Queries not answered", table, problems))
         details = {"queries": len(table), "skipped": len(problems)}
-        return Predictions(answers, facts.display_names, notes, details)
+        return Predictions(answers, facts, notes, details)
 
 
 def _least(values: np.ndarray, k: int) -> np.ndarray:

@@ -1,56 +1,42 @@
 """From the names in a user's question to ids."""
 
+from os import PathLike
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from dglkepa.data.facts import Facts, Triples
-from dglkepa.data.io.tables import OPEN, NamedTriples
-from dglkepa.data.vocabulary import Vocabulary
+from dglkepa.data.candidates import NOBODY
+from dglkepa.data.facts import Triples
+from dglkepa.data.io.tables import OPEN, Column, NamedTriples, read_table
+from dglkepa.data.names import Name, Names, RelationName
+from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
-Name = str | int
-RelationName = Name | tuple[str, str, str]
 _PROBLEMS_SHOWN = 3
-
-
-def entity_id(facts: Facts, name: Name) -> int:
-    """The entity of that name or, failing that, the only one with that display name."""
-    name = str(name)
-    if name in facts.entities or not facts.display_names:
-        return facts.entities.id(name)
-    matches = [entity for entity, label in facts.display_names.items() if label == name]
-    if len(matches) > 1:
-        listed = ", ".join(map(repr, matches[:10]))
-        raise InputError(f"{len(matches)} entities are shown as {name!r}. Name one: {listed}.")
-    if matches:
-        return facts.entities.id(matches[0])
-    every_name = dict.fromkeys([*facts.entities, *facts.display_names.values()])
-    return Vocabulary(every_name, "entity").id(name)
-
-
-def relation_id(facts: Facts, name: RelationName) -> int:
-    """The relation of that name, or of that canonical edge type."""
-    if isinstance(name, tuple):
-        name = ":".join(name) if ":".join(name) in facts.relations else name[1]
-    return facts.relations.id(str(name))
+_ENTITY = Column("entity", ("id", "candidate"), ("name", "node"))
 
 
 def query_ids(
-    facts: Facts, head: Name | None, relation: RelationName, tail: Name | None
+    names: Names, head: Name | None, relation: RelationName, tail: Name | None
 ) -> tuple[int, int]:
     """The given entity, and the relation; `+ num_relations` if the head is asked for."""
-    given = head if tail is None else tail
-    anchor, number = entity_id(facts, str(given)), relation_id(facts, relation)
-    if anchor not in facts.candidates(number, heads=tail is None):
-        raise InputError(
-            f"{given!r} has the wrong node type for a {'head' if tail is None else 'tail'} of "
-            f"{facts.relations[number]!r}."
+    facts, given = names.facts, head if tail is None else tail
+    number = names.relation(relation)
+    directed = number + (head is None) * len(facts.relations)
+
+    def can_be_asked(entity: int) -> bool:
+        return facts.candidates.sets(entity, directed) != NOBODY
+
+    anchor = names.entity(str(given), can_be_asked)
+    if not can_be_asked(anchor):
+        end, other = ("head", "tail") if tail is None else ("tail", "head")
+        hint = f" It can be a {other}." * bool(
+            facts.candidates.sets(anchor, number + (tail is None) * len(facts.relations))
         )
-    return anchor, number + (head is None) * len(facts.relations)
-
-
-def fits(facts: Facts, head: int, relation: int, tail: int) -> bool:
-    """Whether the ends have the node types that the relation joins."""
-    return head in facts.candidates(relation, True) and tail in facts.candidates(relation, False)
+        raise InputError(
+            f"{given!r} has the wrong node type for a {end} of {facts.relations[number]!r}.{hint}"
+        )
+    return anchor, directed
 
 
 def check_count(k: int, what: str = "answers") -> None:
@@ -58,28 +44,66 @@ def check_count(k: int, what: str = "answers") -> None:
         raise InputError(f"The number of {what} must be at least 1, not {k}.")
 
 
-def problems_in(
-    table: NamedTriples, triples: Triples, facts: Facts, queries: bool = False
-) -> dict[int, str]:
-    """By row, why the run cannot take some of a table's `triples`, or of its `queries`."""
+def candidate_ids(names: Names, source: Any, options: ReadOptions) -> tuple[np.ndarray, list[str]]:
+    """The entities that a file or a list names, and a note on the names that mean none."""
+    if isinstance(source, str | PathLike):
+        given = read_table(source, [_ENTITY], ReadOptions(encoding=options.encoding))["entity"]
+    else:
+        given = list(map(str, source))
+    found = [names.entities(name) for name in given]
+    unknown = [name for name, ids in zip(given, found, strict=True) if not ids]
+    if len(unknown) == len(given):
+        first = f", such as {given[0]!r}" if given else ""
+        raise InputError(f"The graph has none of the candidates{first}.")
+    shown = ", ".join(map(repr, unknown[:_PROBLEMS_SHOWN]))
+    note = f"Candidates that the graph lacks: {len(unknown):,} of {len(given):,}, such as {shown}."
+    return np.array([entity for ids in found for entity in ids]), [note] * bool(unknown)
+
+
+class Rows(NamedTuple):
+    """A table's rows as ids, and by row why the run cannot take some of them."""
+
+    triples: Triples
+    problems: dict[int, str]
+
+    @property
+    def usable(self) -> np.ndarray:
+        return ~np.isin(np.arange(len(self.triples)), list(self.problems))
+
+
+def row_ids(table: NamedTriples, names: Names, queries: bool = False) -> Rows:
+    """Names may be display names. The open end of one of the `queries` is `OPEN`."""
+    facts, count = names.facts, len(names.facts.relations)
+    triples = table.triples(facts.entities, facts.relations, strict=False)
     problems: dict[int, str] = {}
-    open_ends = np.zeros(len(triples), dtype=int)
-    for place, column in enumerate(("head", "relation", "tail")):
+    for place, column in (1, "relation"), (0, "head"), (2, "tail"):
         rows = np.flatnonzero(triples[:, place] == OPEN)
-        for row, name in zip(
-            rows.tolist(), table.cells(column).take(rows).to_pylist(), strict=True
-        ):
-            if name.strip():
-                problems.setdefault(row, f"unknown {column} {name!r}")
+        cells = table.cells(column).take(rows).to_pylist()
+        if f"{column}_type" in table:
+            typed = zip(table.cells(f"{column}_type").take(rows).to_pylist(), cells, strict=True)
+            cells = [f"{t}:{n}" if f"{t}:{n}" in facts.entities else n for t, n in typed]
+        for row, name in zip(rows.tolist(), cells, strict=True):
+            if not name.strip():
+                continue
+            found = names.relations(name) if place == 1 else names.entities(name)
+            if len(found) > 1 and place != 1:
+                directed = triples[row, 1] + (place == 2) * count
+                found = [each for each in found if facts.candidates.sets(each, directed)] or found
+            if len(found) == 1:
+                triples[row, place] = found[0]
             else:
-                open_ends[row] += 1
-    for row in np.flatnonzero(open_ends == 0).tolist() if queries else ():
-        problems.setdefault(row, "no open end: leave the head or the tail empty, or write ?")
-    for row, (head, relation, tail) in enumerate(triples.tolist() if facts.schema else ()):
-        for column, entity in ("head", head), ("tail", tail):
-            if entity != OPEN and entity not in facts.candidates(relation, column == "head"):
-                problems.setdefault(row, f"the {column} has the wrong node type")
-    return dict(sorted(problems.items()))
+                problems.setdefault(row, f"{'ambiguous' if found else 'unknown'} {column} {name!r}")
+    heads, relations, tails = triples.T
+    fitting = facts.candidates.fit(triples)
+    if queries:
+        for row in np.flatnonzero((heads != OPEN) & (tails != OPEN)).tolist():
+            problems.setdefault(row, "no open end: leave the head or the tail empty, or write ?")
+        asked = np.maximum(heads, tails), relations + (heads == OPEN) * count
+        fitting = facts.candidates.sets(*asked) != NOBODY
+    for row in np.flatnonzero(~fitting).tolist():
+        head_fits = heads[row] == OPEN or facts.candidates.sets(heads[row], relations[row])
+        problems.setdefault(row, f"the {'tail' if head_fits else 'head'} has the wrong node type")
+    return Rows(triples, dict(sorted(problems.items())))
 
 
 def problems_note(what: str, table: NamedTriples, problems: dict[int, str]) -> list[str]:

@@ -34,7 +34,10 @@ def start_model(
         model = kind(len(facts.entities), len(facts.relations), **recipe.model_options())
         _complete(model, facts, recipe)
         if recipe.symmetric_start is not None:
-            symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_start
+            symmetric = (
+                symmetry(facts.both_ways(facts.train), len(facts.relations))
+                >= recipe.symmetric_start
+            )
             model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
     if (encoder := encoder_of(model)) and features is not None:
         encoder.set_features(features, torch.from_numpy(np.unique(facts.train[:, ::2])))

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
+from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import RGCN, encoder_of
 from dglkepa.nn.fields import Fields, select
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
-from dglkepa.sampling.queries import Queries
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.triples import Queries
 from dglkepa.evaluation.thresholds import Thresholds, triple_distances
 from dglkepa.nn.base import EdgeModel
-from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.training.shape import Shape
 
 _FEWEST_FALSE = 0.5
@@ -60,9 +60,10 @@ def labelled_settings(facts: Facts) -> dict[str, Any]:
 
 def _is_about_categories(facts: Facts) -> bool:
     """Whether most validation facts have a category at one end."""
-    known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
-    spans = known.spans(*Queries.both_ways(facts.valid, len(facts.relations))[:2])
-    return bool(np.median(np.diff(spans).reshape(2, -1).max(0)) >= _CATEGORY)
+    counts = facts.index(facts.train).counts(
+        *Queries.both_ways(facts.valid, len(facts.relations))[:2]
+    )
+    return bool(np.median(counts.reshape(2, -1).max(0)) >= _CATEGORY)
 
 
 def labelled_score(model: EdgeModel, facts: Facts) -> float:

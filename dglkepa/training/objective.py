@@ -1,7 +1,6 @@
 """The loss of one step of link prediction."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +8,11 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Facts, Triples, no_triples
-from dglkepa.data.triples import among
+from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import Translational
-from dglkepa.ops.known import Sieve, hide_known
+from dglkepa.ops.known import hide_known
 from dglkepa.ops.norms import squared_norm
 from dglkepa.sampling.batches import Batch, Batches, Side, head_chances
 from dglkepa.sampling.negatives import (
@@ -23,7 +22,6 @@ from dglkepa.sampling.negatives import (
     SharedNegatives,
     UniformNegatives,
 )
-from dglkepa.sampling.queries import KnownAnswers, Queries
 from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.structure.relations import symmetry
 from dglkepa.training.losses import recipe_loss
@@ -64,10 +62,10 @@ class LinkObjective:
         if share is None and len(turned := symmetric_fill(facts, recipe)):
             facts = replace(facts, train=np.concatenate([facts.train, turned]))
         self.sampler = _sampler(facts, recipe, groups, share and share.local_entities)
-        self.known = None
-        self.linked = LinkedNegatives(facts, recipe.linked) if recipe.linked else None
-        if recipe.filter_negatives or recipe.linked:
-            self.known = KnownAnswers(facts.train, len(facts.entities), len(facts.relations))
+        self.candidates = facts.candidates
+        is_read = recipe.filter_negatives or recipe.linked
+        self.known = facts.index(facts.train if is_read else no_triples())
+        self.linked = LinkedNegatives(self.known, recipe.linked) if recipe.linked else None
         chances = head_chances(facts.train, len(facts.relations), recipe.corrupt == "bern")
         by_relation = model.works_by_relation or recipe.related_share > 0
         grouped = by_relation and recipe.sampling == "shared"
@@ -88,7 +86,7 @@ class LinkObjective:
             assert isinstance(self.sampler, UniformNegatives)
             queries = self.batches[step]
             negatives = self.sampler.draw_ids(queries, self._random(step))
-            return store.margin_loss(queries, negatives, self._sieve)
+            return store.margin_loss(queries, negatives, self.known.graph)
         self._refresh_neighbours(step)
         batch = self.batch(step)
         return self.batch_loss(batch, store.pull(batch.entities, batch.queries))
@@ -120,17 +118,12 @@ class LinkObjective:
     def _random(self, step: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, 2, step])
 
-    @cached_property
-    def _sieve(self) -> Sieve:
-        spared = self.batches.triples if self.recipe.filter_negatives else no_triples()
-        return Sieve.of(self.num_entities, *Queries.both_ways(spared, self.model.num_relations))
-
     def _side_loss(self, side: Side, scorer: Scorer) -> Tensor:
         model, recipe, (queries, negatives, _, linked) = self.model, self.recipe, side
         head, relation, tail = scorer.head, scorer.relation, scorer.tail
         each = np.arange(len(relation))[:, None]
         known = spared = np.hstack([each, each + 1]), queries.answer
-        if self.known is not None:
+        if recipe.filter_negatives or linked is not None:
             known = self.known.spans(queries.anchor, queries.relation), self.known.answers
         if recipe.filter_negatives:
             spared = known
@@ -143,6 +136,12 @@ class LinkObjective:
             if linked is not None:
                 places = np.arange(linked.size).reshape(linked.shape)
                 hide_known(extra[:, -recipe.linked :], linked.ravel(), places, *known)
+            if not self.candidates.is_everyone:
+                others = [queries.anchor[:, None]] * recipe.self_negative
+                others += [] if linked is None else [linked]
+                drawn = negatives.ids if choice is None else negatives.ids[choice]
+                self._hide_other_types(false, queries, drawn)
+                self._hide_other_types(extra, queries, np.hstack([each[:, :0], *others]))
             excess = None
             if choice is None and negatives.log_excess is not None:
                 excess = torch.from_numpy(negatives.log_excess).to(model.device)
@@ -168,6 +167,11 @@ class LinkObjective:
             loss = loss + recipe.tie * model.tie(head, relation, tail)
         return loss
 
+    def _hide_other_types(self, distances: Tensor, queries: Queries, ids: np.ndarray) -> None:
+        """As `hide_known` does, for the negatives that are not a query's candidates."""
+        allowed = self.candidates.allow(self.candidates.sets(*queries[:2]), ids)
+        distances.data.masked_fill_(torch.from_numpy(~allowed).to(distances.device), torch.inf)
+
     def _refresh_neighbours(self, step: int) -> None:
         if not isinstance(self.sampler, TruncatedNegatives):
             return
@@ -182,12 +186,13 @@ class LinkObjective:
 
 
 def symmetric_fill(facts: Facts, recipe: Recipe) -> Triples:
-    """The reverses that the training triples of the symmetric relations lack, if asked for."""
-    if recipe.symmetric_fill is None:
-        return no_triples()
-    symmetric = symmetry(facts.train, len(facts.relations)) >= recipe.symmetric_fill
-    turned = facts.train[symmetric[facts.train[:, 1]], ::-1]
-    return turned[~among(turned, facts.train)]
+    """The mirrors that the training triples lack: in the undirected relations, and in the
+    symmetric ones if the recipe asks for that."""
+    filled = facts.undirected
+    if recipe.symmetric_fill is not None:
+        shares = symmetry(facts.train, len(facts.relations))
+        filled += tuple(np.flatnonzero(shares >= recipe.symmetric_fill).tolist())
+    return replace(facts, undirected=filled).both_ways(facts.train)[len(facts.train) :]
 
 
 def _sampler(
@@ -199,8 +204,7 @@ def _sampler(
         return SeenNegatives(facts, recipe.negatives)
     if recipe.sampling == "truncated":
         if groups is None and facts.schema is not None:
-            sizes = list(facts.schema.node_counts.values())
-            groups = np.repeat(np.arange(len(sizes)), sizes)
+            groups = facts.candidates.types
         return TruncatedNegatives(recipe.negatives, recipe.neighbour_share, groups)
     shares = recipe.frequent_share, recipe.related_share
     return SharedNegatives(facts, recipe.negatives, *shares, recipe.whole_softmax, local)

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa.data.index import Graph
+from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.transx import TransX
 from dglkepa.ops import margin_step, packing
 from dglkepa.ops.fusion import side_by_side
-from dglkepa.ops.known import Sieve
 from dglkepa.ops.launch import array, merged, thread_count_for_sums
-from dglkepa.sampling.queries import Queries
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.scoring import is_fused
 from dglkepa.training.store import LocalStore
@@ -43,7 +43,7 @@ class PackedStore(LocalStore):
         packing.pack(self.form, *map(array, fields), self.rows.numpy())
         self._latest = np.full(count, -1)
 
-    def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Sieve) -> Tensor:
+    def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Graph) -> Tensor:
         """`negatives` has a row of ids for each query. Those that are `known` are spared."""
         ends = np.column_stack([queries.anchor, queries.answer, negatives])
         self._relations = side_by_side(self.model.kernel_relations(), self.model.dim)

@@ -25,10 +25,11 @@ class Shape(NamedTuple):
 
         joined = find(np.sort(pairs(facts.train)), pairs(facts.valid))[0]
         paired = len(joined) / len(facts.valid) if len(facts.valid) else None
-        relations, size = facts.train[:, 1], (len(facts.relations), len(facts.entities))
-        seen = [np.diff(incidence(relations, ends, size).indptr) for ends in facts.train.T[::2]]
+        train = facts.both_ways(facts.train)
+        relations, size = train[:, 1], (len(facts.relations), len(facts.entities))
+        seen = [np.diff(incidence(relations, ends, size).indptr) for ends in train.T[::2]]
         breadth = float(np.median(np.minimum(*seen)[relations])) / len(facts.entities)
-        return cls(len(facts.entities), len(facts.train), paired, breadth)
+        return cls(len(facts.entities), len(train), paired, breadth)
 
     @property
     def small(self) -> bool:

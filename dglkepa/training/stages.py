@@ -48,7 +48,9 @@ def plan_stages(
     stages: list[Stage] = []
     store: Callable[[EdgeModel, Recipe], LocalStore] = local_store
     if recipe.encoder:
-        graph = Neighbourhoods(facts.train, len(facts.entities), len(facts.relations))
+        graph = Neighbourhoods(
+            facts.both_ways(facts.train), len(facts.entities), len(facts.relations)
+        )
         store = partial(EncoderStore, neighbourhoods=graph)
 
     def add(

@@ -6,10 +6,10 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields
 from dglkepa.ops.updates import update_rows
-from dglkepa.sampling.queries import Queries
 from dglkepa.training.recipe import Recipe
 
 PER_ENTITY = ("entities.", "entity_encoder.inputs")

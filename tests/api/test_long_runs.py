@@ -9,7 +9,6 @@ import torch
 
 import dglkepa
 from dglkepa import InputError, Run
-from dglkepa.data.triples import among
 from tests.graphs import VILLAGE, random_facts
 
 STAGED = {"model": "transd-pa", "warm_start": 0.5, "readout_share": 0.3, "batch_size": 50}
@@ -108,6 +107,6 @@ def test_a_last_fit_learns_the_held_out_facts_and_keeps_the_metrics(tmp_path):
     dglkepa.fit(facts, out=tmp_path, resume=True, refit=True)
     after = Run.load(tmp_path)
     assert after.evaluate() == before.evaluate()
-    assert not among(facts.test, facts.train).any()
+    assert not facts.index(facts.train).holds(facts.test).any()
     old, new = (run.model.triple_distances(torch.from_numpy(facts.test)) for run in (before, after))
     assert (new < old).float().mean() > 0.9

@@ -81,7 +81,7 @@ def test_several_node_types():
     assert facts.relations.names == ["with", "user:likes:item", "user:likes:user"]
     assert facts.train.tolist() == [[2, 0, 0], [4, 1, 1], [4, 2, 5], [5, 1, 0]]
     assert edge_triples(graph).tolist() == [[2, 0, 0], [4, 1, 1], [5, 1, 0], [5, 1, 0], [4, 2, 5]]
-    assert facts.candidates(1, heads=True) == range(4, 6)
+    assert facts.candidates[facts.candidates.sets(0, 1 + 3)].ids.tolist() == [4, 5]
     assert not any(graph.edges[etype].data for etype in graph.canonical_etypes)
     again = to_heterograph(facts)
     assert again.canonical_etypes == graph.canonical_etypes

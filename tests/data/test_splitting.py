@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dglkepa.data import splitting
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
-from dglkepa.data.triples import among, distinct
+from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 
 DENSE = [(f"e{h}", f"r{r}", f"e{t}") for h, r, t in product(range(10), range(2), range(10))]
@@ -75,8 +75,7 @@ ids = st.sampled_from([0, 1, 2, 2**30])  # the last overflows a plain 64-bit key
 id_rows = st.lists(st.tuples(ids, ids, ids))
 
 
-@given(rows=id_rows, others=id_rows)
-def test_triples_as_sets(rows, others):
-    first, second = (np.array(each, dtype=np.int64).reshape(-1, 3) for each in (rows, others))
-    assert list(map(tuple, distinct(first).tolist())) == sorted(set(rows))
-    assert among(first, second).tolist() == [row in others for row in rows]
+@given(rows=id_rows)
+def test_distinct_triples(rows):
+    triples = np.array(rows, dtype=np.int64).reshape(-1, 3)
+    assert list(map(tuple, distinct(triples).tolist())) == sorted(set(rows))

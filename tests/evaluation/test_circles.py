@@ -13,7 +13,7 @@ from dglkepa.evaluation.circle_weights import fit_circles
 from dglkepa.evaluation.link_prediction import evaluate
 from dglkepa.nn import TransE
 from dglkepa.ops import paths, threads
-from dglkepa.structure.rules import Rules, step_graph
+from dglkepa.structure.rules import Rules
 from tests.graphs import VILLAGE, numbered, random_facts
 
 
@@ -27,7 +27,7 @@ def ends(triples, relations, anchor, rule):
 
 
 def mined(facts, effort):
-    graph = step_graph(facts.train, len(facts.entities), len(facts.relations))
+    graph = facts.index(facts.train).graph
     return graph, Rules.mine(graph, len(facts.relations), effort)
 
 

@@ -13,13 +13,21 @@ from dglkepa.nn import MODELS, EdgeModel, TransE
 from tests.graphs import numbered, random_facts
 
 
+def joins(facts, head, relation, tail):
+    if facts.schema is None:
+        return True
+    types = [name for name, count in facts.schema.node_counts.items() for _ in range(count)]
+    return (types[head], f"r{relation}", types[tail]) in facts.schema.edge_types
+
+
 @torch.no_grad()
 def brute_force(model, facts):
     known = set(map(tuple, facts.known().tolist()))
     ranks = np.empty((2, 2, len(facts.test)))
     for i, (h, r, t) in enumerate(facts.test.tolist()):
         for side in 0, 1:
-            rivals = [(e, r, t) if side else (h, r, e) for e in facts.candidates(r, side)]
+            rivals = [(e, r, t) if side else (h, r, e) for e in range(len(facts.entities))]
+            rivals = [x for x in rivals if joins(facts, *x)]
             heads, relation, tails = torch.tensor(rivals).T
             if side and model.options.reverse:
                 heads, relation, tails = tails, relation + model.num_relations, heads
@@ -32,7 +40,7 @@ def brute_force(model, facts):
 
 
 def ranks_of(model, facts):
-    return ranking.rank(model, facts, facts.test, known_answers(facts, "test"))
+    return ranking.rank(model, facts, facts.test, known_answers(facts, "test"))[:2]
 
 
 @given(st.integers(0, 1000), st.booleans())
@@ -66,9 +74,11 @@ def test_a_model_with_only_an_edge_function_ranks():
 
 
 def test_only_entities_of_the_right_node_type_compete():
-    schema = Schema({"a": 4, "b": 6}, [("a", "r0", "b"), ("b", "r1", "b")], [0, 1])
-    facts = numbered(10, 2, [(0, 0, 5), (4, 1, 6)], test=[(0, 0, 7), (4, 1, 9)], schema=schema)
-    model = TransE(10, 2, 4)
+    pairs = [("a", "r0", "b"), ("b", "r0", "a"), ("b", "r0", "c"), ("b", "r1", "b")]
+    schema = Schema({"a": 4, "b": 6, "c": 3}, pairs, [0, 0, 0, 1])
+    test = [(0, 0, 7), (4, 1, 9), (5, 0, 11), (5, 0, 2)]
+    facts = numbered(13, 2, [(0, 0, 5), (4, 1, 6), (5, 0, 12)], test=test, schema=schema)
+    model = TransE(13, 2, 4)
     np.testing.assert_array_equal(ranks_of(model, facts), brute_force(model, facts))
 
 
@@ -81,6 +91,9 @@ def test_a_constant_model_scores_as_chance_does(value, norm):
     result = evaluate(model, facts)
     assert result.raw["mr"] == 51
     assert result.filtered["hits@10"] == 0
+    assert result.ties["best"]["mrr"] == 1
+    assert result.ties["worst"]["mr"] == pytest.approx(2 * result.filtered["mr"] - 1)
+    assert "1.000 at their best" in str(result)
 
 
 def test_nan_never_wins():

@@ -8,7 +8,7 @@ from dglkepa.ops import pair_distances, threads
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.launch import kernel_threads
 from dglkepa.ops.matmul import _Product
-from dglkepa.ops.ranks import count_in_torch, count_ranks
+from dglkepa.ops.ranks import _count, count_in_torch
 from dglkepa.ops.softmax import softmax_loss
 from dglkepa.ops.updates import update_rows
 
@@ -110,5 +110,7 @@ def test_counting_in_torch_equals_the_kernel(seed):
     distances = torch.tensor(random.choice([0, 1, 2, np.nan, np.inf], (3, 9)), dtype=torch.float32)
     rows, answers = random.integers(3, size=7), 5 + random.integers(9, size=7)
     known = 5 + random.permutation(9)
-    arguments = distances, rows, answers, np.sort(random.integers(10, size=(7, 2))), known, 5
-    np.testing.assert_array_equal(count_in_torch(*arguments), count_ranks(*arguments))
+    spans, columns = np.sort(random.integers(10, size=(7, 2))), np.arange(-5, 9).clip(-1)
+    arguments, counts = (rows, answers, spans, known - 1, columns), np.empty((4, 7))
+    _count(distances.numpy(), *arguments, counts)
+    np.testing.assert_array_equal(count_in_torch(distances, *arguments), counts)

@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 
 from dglkepa import InputError
 from dglkepa._dgl import dgl
+from dglkepa.data.triples import Queries
 from dglkepa.sampling import TruncatedNegativeSampler, neighbour_graph, truncated
 from dglkepa.sampling.batches import Batches, head_chances
 from dglkepa.sampling.negatives import LinkedNegatives, SeenNegatives, SharedNegatives
-from dglkepa.sampling.queries import Queries
 from tests.graphs import numbered, random_facts
 
 
@@ -57,7 +57,9 @@ def test_shared_negatives_say_how_likely_an_entity_was(whole):
 def test_linked_negatives_are_the_anchors_neighbours():
     facts = numbered(9, 2, [(0, 0, 1), (2, 1, 0), (0, 1, 3), (4, 1, 1)])
     queries = Queries.both_ways(facts.train[:1], 2)
-    drawn = LinkedNegatives(facts, 50).draw_ids(queries, np.random.default_rng(0))
+    drawn = LinkedNegatives(facts.index(facts.train), 50).draw_ids(
+        queries, np.random.default_rng(0)
+    )
     assert [set(row) for row in drawn.tolist()] == [{1, 2, 3}, {0, 4}]
 
 

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.facts import Facts
+from dglkepa.data.triples import Queries
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.nn import EdgeModel, Fields, TransE
 from dglkepa.nn.translational import unit
-from dglkepa.sampling.queries import Queries
 from dglkepa.tasks.alignment.bootstrapping import likely_matches
 from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.recipe import AlignmentRecipe
