@@ -90,10 +90,10 @@ def test_several_node_types():
 
 
 def test_a_graph_without_masks_is_split_and_keeps_its_ids():
-    heads, tails = np.divmod(np.arange(144), 12)
+    heads, tails = np.triu_indices(12, 1)
     facts = read_facts(dgl.heterograph({("n", "r", "n"): (heads, tails)}))
     assert facts.entities.names == [str(node) for node in range(12)]
-    assert (len(facts.train), len(facts.valid), len(facts.test)) == (116, 14, 14)
+    assert (len(facts.train), len(facts.valid), len(facts.test)) == (52, 7, 7)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from dglkepa.data.sources import read_facts
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 
-DENSE = [(f"e{h}", f"r{r}", f"e{t}") for h, r, t in product(range(10), range(2), range(10))]
+DENSE = [(f"e{h}", f"r{r}", f"f{t}") for h, r, t in product(range(10), range(2), range(10))]
 
 entities = st.sampled_from("abcdefg")
 graphs = st.lists(st.tuples(entities, st.sampled_from("xyz"), entities), min_size=1, max_size=60)
