@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from dglkepa._dgl import dgl
 from dglkepa.data.graph import RELATION_KEYS, flat_edge_types
 from dglkepa.errors import InputError
 from dglkepa.nn.fields import EntityField, Fields, random_rows, select, take
+from dglkepa.nn.kernels import keeps_kernel
 from dglkepa.nn.options import ModelOptions
 from dglkepa.ops.norms import squared_norm
 
@@ -33,9 +34,13 @@ class EdgeModel(nn.Module):
     `r + num_relations`.
     """
 
+    open_pieces: ClassVar[tuple[str, ...]] = ()
+    """The members that `fast_distances` follows, whatever a subclass makes of them. A subclass
+    that replaces any other piece of the formula loses the fast path."""
+
     def __init_subclass__(cls) -> None:
-        # An inherited fast path would compute the parent's formula.
-        if "edge_udf" in vars(cls) and "fast_distances" not in vars(cls):
+        declared = cls.fast_distances is not EdgeModel.fast_distances
+        if declared and not keeps_kernel(cls, "fast_distances"):
             cls.fast_distances = EdgeModel.fast_distances  # type: ignore[method-assign]
 
     def __init__(self, num_entities: int, num_relations: int, dim: int = 100, **options: Any):

@@ -1,5 +1,7 @@
 """Models whose score is a query's dot product with the tail. They rank by a matrix product."""
 
+from typing import ClassVar
+
 from torch import Tensor
 
 from dglkepa._dgl import dgl
@@ -14,6 +16,16 @@ class Bilinear(EdgeModel):
 
     The residual holds the terms of that sum, and the edge embedding is `r`.
     """
+
+    open_pieces: ClassVar[tuple[str, ...]] = ("query",)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # The class that writes `query` owns the formula. Only the fast path asks it for heads, so
+        # a later `query` could suit the edge function and not the fast path.
+        if cls.query is not Bilinear.query:
+            cls.open_pieces = ()
+            cls.fast_distances = cls.fast_distances  # type: ignore[method-assign]
 
     def query(self, anchor: Tensor, relation: Tensor, heads: bool) -> Tensor:
         """From vectors (B, n), the one whose dot product with a tail, or a head, is the score."""

@@ -15,11 +15,11 @@ class TransE(TransX):
 
     @property
     def map_kind(self) -> int | None:
-        return maps.OFFSET if self.position_aware else maps.IDENTITY
+        return maps.IDENTITY
 
     @property
     def works_by_relation(self) -> bool:
-        return type(self).map not in (TransE.map, TransEPA.map)
+        return not self.has_declared_map
 
 
 class TransEPA(TransE):
@@ -35,6 +35,10 @@ class TransEPA(TransE):
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         return vector if position == HEAD else vector + entity["tail_offset"]
+
+    @property
+    def map_kind(self) -> int | None:
+        return maps.OFFSET
 
     def tie(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
         return head["tail_offset"].abs().sum() + tail["tail_offset"].abs().sum()

@@ -40,6 +40,7 @@ class TransEdge(Translational):
     """`residual = h + ψ - t`, where ψ is made from `r` and an interaction vector of each end.
 
     ψ depends on the pair only through `mlp(*ends)`. A subclass writes `end` and `edge_embedding`.
+    The kernel knows two such formulas, and the two classes that have them declare it.
     """
 
     own_norm = "l2"
@@ -121,6 +122,8 @@ class TransEdge(Translational):
 class TransEdgeCP(TransEdge):
     """Context projection: `ψ = r - (w·r) w`, where `w` is `MLP([h_c; t_c])` at length 1."""
 
+    fast_distances = TransEdge.fast_distances
+
     def end(self, part: int, entity: Fields, relation: Tensor) -> Tensor:
         return self.context(entity)
 
@@ -144,6 +147,8 @@ class TransEdgeCP(TransEdge):
 
 class TransEdgeCC(TransEdge):
     """Context compression: `ψ = MLP([MLP([h_c; r]); MLP([t_c; r])])`, from three different MLPs."""
+
+    fast_distances = TransEdge.fast_distances
 
     def build(self) -> None:
         super().build()

@@ -29,6 +29,7 @@ class Translational(EdgeModel):
 
     position_aware: ClassVar[bool] = False
     own_norm: ClassVar[str] = "l1"
+    open_pieces: ClassVar[tuple[str, ...]] = ("position_aware", "own_norm")
 
     def __init__(self, num_entities: int, num_relations: int, dim: int = 100, **options: Any):
         super().__init__(num_entities, num_relations, dim, **options)

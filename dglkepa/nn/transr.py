@@ -45,7 +45,7 @@ class TransR(TransX):
     def maps_are_scales(self) -> bool:
         options = self.options
         has_kernel = options.norm == "l2" if options.blocks else options.diagonal
-        return has_kernel and not options.unit_length and type(self).map is TransR.map
+        return has_kernel and not options.unit_length and self.has_declared_map
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         if self.map_kind is None:

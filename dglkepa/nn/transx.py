@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
 from dglkepa.nn.fields import Fields, take
+from dglkepa.nn.kernels import keeps_kernel
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.distances import takes_products
@@ -14,6 +15,8 @@ from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.products import squared_by_products
 
 HEAD, TAIL = 0, -1
+_MAP = ("map", "map_rows")
+_IN_FUSED_STEP = (*_MAP, "entity_fields", "distances", "fast_distances", "squared_lengths")
 
 
 class TransX(Translational):
@@ -24,6 +27,7 @@ class TransX(Translational):
     """
 
     maps: nn.ParameterList
+    open_pieces = (*Translational.open_pieces, *_MAP, "build_maps", "map_kind", "maps_are_scales")
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         """Where `vector`, the embedding of `entity`, lies for `relation`. Shapes broadcast."""
@@ -35,8 +39,19 @@ class TransX(Translational):
 
     @property
     def map_kind(self) -> int | None:
-        """Which map of the fused training kernels this is, if any."""
+        """Which map of the fused training kernels this is, if any. A class declares it for its
+        own `map`."""
         return None
+
+    @property
+    def has_declared_map(self) -> bool:
+        """Whether `map` is still the one that `map_kind` was declared for."""
+        return keeps_kernel(type(self), "map_kind", _MAP)
+
+    @property
+    def has_fused_step(self) -> bool:
+        """Whether the fused training kernels compute this class's formula."""
+        return self.map_kind is not None and keeps_kernel(type(self), "map_kind", _IN_FUSED_STEP)
 
     def map_rows(self, position: int, relation: Tensor | None) -> Tensor:
         """The parameters of these relations' maps, or of all, as a map uses them."""

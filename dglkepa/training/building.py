@@ -41,7 +41,7 @@ def start_model(
             model.start_symmetric(torch.from_numpy(np.flatnonzero(symmetric)))
     if (encoder := encoder_of(model)) and features is not None:
         encoder.set_features(features, torch.from_numpy(np.unique(facts.train[:, ::2])))
-    if recipe.model.startswith(CUSTOM):
+    if not kind.__module__.startswith("dglkepa."):  # a user's class, registered or not
         _check_edge_function(model, facts)
         _check_fast_path(kind, recipe)
         for weight in model.parameters():

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields, select, take
-from dglkepa.nn.registry import MODELS
 from dglkepa.nn.transx import TransX
 from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.fusion import Packed
@@ -43,9 +42,7 @@ class Scorer(Protocol):
 
 
 def is_fused(model: EdgeModel) -> bool:
-    """A user's subclass may have changed any piece, so only our own models are."""
-    is_ours = isinstance(model, TransX) and type(model) in MODELS.values()
-    return is_ours and model.map_kind is not None and has_kernels(model.relation)
+    return isinstance(model, TransX) and model.has_fused_step and has_kernels(model.relation)
 
 
 def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer]:

@@ -77,13 +77,18 @@ def test_another_formula_is_noticed_and_a_new_name_is_not_minded(tmp_path):
         Run.load(tmp_path, Elaborate)
 
 
-def test_a_fast_path_that_a_subclass_has_left_behind_is_refused():
+def test_a_fast_path_that_is_declared_wrongly_is_refused(monkeypatch):
     class Halved(dglkepa.nn.TransEdgeCP):
+        fast_distances = dglkepa.nn.TransEdgeCP.fast_distances
+
         def edge_embedding(self, mixed, relation):
             return super().edge_embedding(mixed, relation) / 2
 
     with pytest.raises(InputError, match="fast path"):
         dglkepa.fit(random_facts(0), Halved)
+    monkeypatch.setitem(dglkepa.nn.MODELS, "halved", Halved)
+    with pytest.raises(InputError, match="fast path"):
+        dglkepa.fit(random_facts(0), "halved")
     Halved.fast_distances = EdgeModel.fast_distances
     assert dglkepa.fit(random_facts(0), Halved, dim=4, epochs=1).evaluate().ranked
 

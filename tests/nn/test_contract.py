@@ -117,3 +117,31 @@ class OwnMapOnTransR(nn.TransR):
 def test_a_subclass_never_inherits_a_shortcut_that_is_wrong_for_it(kind):
     check_model(kind, diagonal=True)
     assert kind.has_fast_path() == kind.__name__.startswith("OwnMap")
+
+
+@pytest.mark.parametrize(
+    ("parent", "piece"),
+    [
+        (nn.TransE, "rescaled"),
+        (nn.TransR, "place"),
+        (nn.TransEdgeCP, "edge_embedding"),
+        (nn.TransEdgeCC, "translation"),
+        (nn.DistMult, "query"),
+        (nn.ComplEx, "answer"),
+        (nn.RotatE, "relation_vectors"),
+    ],
+)
+def test_a_changed_piece_loses_the_fast_path_from_a_mixin_too(parent, piece):
+    def shifted(self, *arguments):
+        return getattr(parent, piece)(self, *arguments) + 0.5
+
+    mixin = type("Mixin", (), {piece: shifted})
+    for kind in type("Own", (parent,), {piece: shifted}), type("Mixed", (mixin, parent), {}):
+        assert not kind.has_fast_path()
+    check_model(kind, diagonal=True)
+
+
+def test_every_model_with_a_kernel_keeps_it_and_so_does_a_plain_subclass():
+    for name, kind in MODELS.items():
+        plain = type("Plain", (kind,), {"helper": lambda self: None})
+        assert kind.has_fast_path() == plain.has_fast_path() == (name != "kg2e")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from dglkepa.nn import TransE
+from dglkepa import nn
 from dglkepa.training import objective, packed
 from dglkepa.training.building import start_model
 from dglkepa.training.loop import Trainer
@@ -62,13 +62,32 @@ def test_a_fused_step_has_the_edge_functions_loss_and_gradients(name, case, monk
     )
 
 
-def test_a_users_subclass_is_not_fused():
-    class Halved(TransE):
-        def rescaled(self, vectors):
-            return vectors / 2
+@pytest.mark.parametrize("piece", ["map", "place", "rescaled", "squared_lengths"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_registered_subclass_trains_on_its_own_formula(name, piece, monkeypatch):
+    parent = nn.MODELS[name]
 
-    assert is_fused(TransE(3, 1))
-    assert not is_fused(Halved(3, 1))
+    def halved(self, *arguments):
+        return getattr(parent, piece)(self, *arguments) / 2
+
+    monkeypatch.setitem(nn.MODELS, "halved", type("Halved", (parent,), {piece: halved}))
+    facts, recipe = random_facts(0), Recipe(model="halved", **COMMON)
+    model = start_model(facts, recipe)
+    found = loss_and_gradients(model, facts, recipe)
+    monkeypatch.setattr(objective, "is_fused", lambda model: False)
+    monkeypatch.setattr(model, "fast_distances", model.edge_by_edge)
+    expected = loss_and_gradients(model, facts, recipe)
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_subclass_that_leaves_the_formula_alone_is_fused(name):
+    class Restarted(nn.MODELS[name]):
+        def build(self):
+            super().build()
+            self.relation.data.zero_()
+
+    assert is_fused(Restarted(3, 1, diagonal=True))
 
 
 @pytest.mark.parametrize("name", ["transe", "transh", "transr", "transd"])
