@@ -27,6 +27,9 @@ from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.settings import assignments
 from dglkepa.storage.folder import MANIFEST, write_atomically
+from dglkepa.tasks.classification import classify
+from dglkepa.tasks.clues import Clues
+from dglkepa.tasks.examples import read_examples
 from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.recipe import Recipe
@@ -84,7 +87,7 @@ def compare(
     planned = []
     for (name, facts), seed, label, value in product(graphs.items(), range(seeds), asked, values):
         own = asked[label] | {"seed": seed} | ({swept: value} if swept else {})
-        if _is_classified(facts, held_out):
+        if _is_classified(facts):
             own = {"select_by": "accuracy", "circles": 0} | own
         cell = {"data": name, "model": label, "value": value, "seed": seed}
         planned.append((cell, facts, make_recipe(recipe, facts, own)))
@@ -139,13 +142,15 @@ def _key(facts: Facts, recipe: Recipe, *conditions: object) -> str:
     """It changes with anything that the result depends on."""
     splits = facts.train, facts.valid, facts.test, facts.false_valid, facts.false_test
     sizes = [len(facts.entities), *map(len, splits)]
-    digest = hashlib.sha256(repr((recipe.model_dump(), sizes, facts.schema, conditions)).encode())
+    about = recipe.model_dump(), sizes, facts.schema, facts.undirected, conditions
+    digest = hashlib.sha256(repr(about).encode())
     digest.update(np.concatenate(splits).tobytes())
     return digest.hexdigest()[:16]
 
 
-def _is_classified(facts: Facts, held_out: str) -> bool:
-    return held_out == "test" and len(facts.false_valid) > 0 and len(facts.false_test) > 0
+def _is_classified(facts: Facts) -> bool:
+    """One answer for both splits: a model is tested by the metric that it was chosen by."""
+    return len(facts.false_valid) > 0 and len(facts.false_test) > 0
 
 
 def _measure(
@@ -155,14 +160,15 @@ def _measure(
         recipe = Run.load(place).recipe
     elif seconds:
         recipe = within(seconds, facts, recipe, device)
-    started, classified = time.perf_counter(), _is_classified(facts, held_out)
+    started, classified = time.perf_counter(), _is_classified(facts)
     try:
         run = fit(facts, recipe=recipe, out=place, resume=True, device=device)
         kept = ("epochs", "train_seconds", "ending", "valid_score")
         model, found = run.model, {key: run.summary()[key] for key in kept}
-        found |= _accuracy(run) if classified else _ranks(run, held_out, device)
+        found |= _accuracy(run, held_out) if classified else _ranks(run, held_out, device)
     except DivergedError:
-        count = len(getattr(facts, held_out)) + classified * len(facts.false_test)
+        true, false = getattr(facts, held_out), getattr(facts, f"false_{held_out}")
+        count = len(true) + classified * len(false)
         model, found = start_model(facts, recipe), {"score": 0.0, "each": np.zeros(count)}
         found |= {"epochs": 0, "train_seconds": 0, "ending": "diverged"}
     return found | {
@@ -174,8 +180,10 @@ def _measure(
     }
 
 
-def _accuracy(run: Run) -> dict[str, Any]:
-    found = run.classify()
+def _accuracy(run: Run, held_out: str) -> dict[str, Any]:
+    facts = run.facts
+    fitting, tested = (read_examples(facts, split) for split in ("valid", held_out))
+    found = classify(Clues(run.measured_model, facts, facts.train), fitting, tested, seed=0)
     return {"score": found.distance_accuracy, "with_graph": found.accuracy, "each": found.each}
 
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -88,6 +89,11 @@ def test_data_with_false_triples_is_classified():
     labelled = type(facts)(**vars(facts) | {"false_valid": other.valid, "false_test": other.test})
     (row,) = dglkepa.compare(labelled, ["transe"], seeds=1, **SMALL).rows
     run = dglkepa.fit(labelled, "transe", select_by="accuracy", **SMALL)
+    assert (row.metric, row.score) == ("accuracy", run.classify().distance_accuracy)
+
+    (row,) = dglkepa.compare(labelled, ["transe"], seeds=1, held_out="valid", **SMALL).rows
+    as_test = replace(labelled, test=labelled.valid, false_test=labelled.false_valid)
+    run = dglkepa.fit(as_test, "transe", select_by="accuracy", **SMALL)
     assert (row.metric, row.score) == ("accuracy", run.classify().distance_accuracy)
 
 
