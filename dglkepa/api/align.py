@@ -10,6 +10,7 @@ from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
+from dglkepa.tasks.alignment.applicable import check_applicable
 from dglkepa.tasks.alignment.embedding import embed
 from dglkepa.tasks.alignment.files import check_folder
 from dglkepa.tasks.alignment.matching import match
@@ -38,8 +39,8 @@ def align(
     Give two graphs, in any form that `load` reads, or one folder in DBP15K's or OpenEA's layout.
     `seeds`, `valid` and `test` are pairs of names: a file, a data frame or a list. `votes` is
     another matcher's scored pairs. `settings` are fields of `AlignmentRecipe`, such as `model`,
-    `decoding` and `seed`, and of `PairOptions`, such as `encoding`. `progress` gets lines of text.
-    The model trains on `device`.
+    `decoding` and `seed`, and of `PairOptions`, such as `encoding`; one that would have no effect
+    is refused. `progress` gets lines of text. The model trains on `device`.
 
         found = align("data/twins")
         found.links()[0], found.to_dict()["hits@1"]
@@ -47,12 +48,14 @@ def align(
     if threads is not None and not 1 <= threads <= 1024:
         raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")
     say, placed = progress or (lambda line: None), usable_device(device)
+    asked = [name for name, value in settings.items() if value is not None]
     reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
-    seed = alignment_recipe(recipe, 0, settings).seed  # bad settings are refused before reading
+    planned = alignment_recipe(recipe, 0, settings)  # bad settings are refused before reading
+    check_applicable(planned, asked, has_votes=votes is not None)
     if out is not None:
         check_folder(Path(out).expanduser(), overwrite)
     pair, test_links = read_pair(
-        first, second, seeds, valid, test, votes, PairOptions(**reading), seed
+        first, second, seeds, valid, test, votes, PairOptions(**reading), planned.seed
     )
     say(
         f"{pair.sizes[0]:,} and {pair.sizes[1]:,} entities; {len(pair.seeds):,} seed, "
