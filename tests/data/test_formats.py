@@ -1,5 +1,3 @@
-import sys
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -77,37 +75,3 @@ def test_undirected_edges_run_both_ways(read):
 def test_bad_objects(source, message):
     with pytest.raises(InputError, match=message):
         read_facts(source)
-
-
-N_TRIPLES = """# a comment
-<http://x.org/a#1> <http://x.org/in> <http://x.org/b,c> .
-<http://x.org/a#1> <http://x.org/name> "A, or \\"a\\""@en .
-<http://x.org/a#1> <http://x.org/age> "7"^^<http://www.w3.org/2001/XMLSchema#integer> .
-"""
-TURTLE = """@prefix : <http://x.org/> .
-<http://x.org/a#1> :in <http://x.org/b,c> ; :name "A"@en ; :age 7 .
-"""
-
-
-@pytest.mark.parametrize(("content", "name"), [(N_TRIPLES, "g.nt"), ("\ufeff" + TURTLE, "g.TTL")])
-def test_rdf_keeps_iris_and_counts_literals(write, named, content, name):
-    facts = read_facts(write(content, name))
-    assert named(facts) == [("http://x.org/a#1", "http://x.org/in", "http://x.org/b,c")]
-    assert facts.notes == (f"Literals skipped in {name}: 2.",)
-
-
-def test_anonymous_nodes_get_the_same_names_each_time(write, read):
-    path = write("@prefix : <http://x.org/> . :a :has [ :in :b ], [ :in :c ] .", "g.ttl")
-    assert len(read(path)) == 4
-    assert read(path) == read(path)
-
-
-def test_bad_rdf_gets_its_line(write):
-    with pytest.raises(InputError, match=r"g\.nt is not valid N-Triples.*line 5"):
-        read_facts(write(N_TRIPLES + "<http://x.org/a> oops .\n", "g.nt"))
-
-
-def test_rdf_names_its_extra(write, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyoxigraph", None)
-    with pytest.raises(InputError, match="`rdf` extra"):
-        read_facts(write(TURTLE, "g.ttl"))

@@ -1,55 +1,128 @@
-"""RDF files, as a grid of whole IRIs."""
+"""RDF files, in each syntax that pyoxigraph parses."""
 
+import io
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
+from dglkepa.data.io.compression import open_bytes
 from dglkepa.data.io.delimited import read_text
-from dglkepa.data.io.grid import Grid
-from dglkepa.errors import InputError, extra
+from dglkepa.data.io.rdf_graph import to_records
+from dglkepa.data.io.rdf_statements import import_oxigraph, scope_blanks, tabulate
+from dglkepa.data.io.rdf_xml import is_xml, read_xml
+from dglkepa.data.io.records import Records
+from dglkepa.data.options import ReadOptions
+from dglkepa.errors import InputError
 
 RDF_FORMATS = {
     ".nt": "N_TRIPLES",
     ".nq": "N_QUADS",
     ".ttl": "TURTLE",
     ".trig": "TRIG",
-    ".rdf": "RDF_XML",
-    ".owl": "RDF_XML",
+    ".n3": "N3",
+    ".jsonld": "JSON_LD",
+    **dict.fromkeys((".rdf", ".rdfs", ".owl", ".xml", ".owx", ".ofn", ".omn"), "RDF_XML"),
+}
+
+_HEAD_BYTES = 1 << 14
+_BLOCK_BYTES = 1 << 16
+
+_OTHER_OWL = {
+    "OWL/XML": rb"<(\w+:)?Ontology\s[^>]*>\s*(<!--[^>]*>\s*)*<(\w+:)?(Prefix|Import|Declaration)\b",
+    "OWL's functional syntax": rb"\A(\s|#.*\n)*(Prefix|Ontology)\s*\(",
+    "OWL's Manchester syntax": rb"\A(\s|#.*\n)*(Prefix|Ontology):\s",
 }
 
 
-def read_rdf(path: Path, suffix: str, encoding: str) -> Grid:
-    """The statements that link two resources. The rest are counted in a note."""
-    with extra("rdf", f"Reading {path} takes"):
-        import pyoxigraph as rdf
-    blanks: dict[str, str] = {}
+def read_rdf(path: Path, suffix: str, options: ReadOptions) -> Records:
+    """The facts and literals of an RDF file. Named graphs are merged."""
+    oxigraph = import_oxigraph(path)
+    syntax = getattr(oxigraph.RdfFormat, _syntax(path, suffix))
+    prefixes: dict[str, str] = {}
+    skipped: list[int] = []
+    if by_line := suffix in (".nt", ".nq"):
+        quads = _parse_lines(path, syntax, options, skipped)
+    else:
+        quads = _parse_document(path, syntax, options.encoding, prefixes)
+    statements = tabulate((quad.subject, quad.predicate, quad.object) for quad in quads)
+    return to_records(scope_blanks(statements, path, labelled=by_line), path, prefixes, skipped)
 
-    def name(node: Any) -> str:
-        if isinstance(node, rdf.NamedNode):
-            return node.value
-        if suffix in (".nt", ".nq"):
-            return str(node)
-        # The parser names anonymous nodes at random, and the split depends on names.
-        return blanks.setdefault(node.value, f"_:{path.name.split('.')[0]}{len(blanks)}")
 
-    text, syntax = read_text(path, encoding), getattr(rdf.RdfFormat, RDF_FORMATS[suffix])
-    columns: tuple[list[str], ...] = ([], [], [])
-    numbers = []
-    count = 0
+def _syntax(path: Path, suffix: str) -> str:
+    """Ontology editors save any syntax as .owl, so there the first bytes decide."""
+    if RDF_FORMATS[suffix] != "RDF_XML":
+        return RDF_FORMATS[suffix]
+    with open_bytes(path) as file:
+        head = file.read(_HEAD_BYTES).removeprefix(BOM_UTF8)
+    for name, pattern in _OTHER_OWL.items():
+        if re.search(pattern, head):
+            raise InputError(
+                f"{path} is in {name}, which is not RDF. Save it as RDF/XML or Turtle, with "
+                "Protégé or `robot convert`."
+            )
+    if is_xml(head) or suffix == ".xml":
+        return "RDF_XML"
+    return "JSON_LD" if re.match(rb"[\s\[]*\{", head) else "TURTLE"
+
+
+def _parse_document(
+    path: Path, syntax: Any, encoding: str, prefixes: dict[str, str]
+) -> Iterator[Any]:
+    """Yields the statements, and fills in the `prefixes` that the file declares."""
+    oxigraph = import_oxigraph(path)
+    xml = syntax == oxigraph.RdfFormat.RDF_XML
+    text = read_xml(path, encoding, prefixes) if xml else read_text(path, encoding)
+    # XML marks where an IRI ends, so a space in one does no harm.
+    quads = oxigraph.parse(text, syntax, base_iri="file:///", lenient=xml)
     try:
-        for count, statement in enumerate(rdf.parse(text, syntax, base_iri="file:///"), 1):
-            terms = (statement.subject, statement.predicate, statement.object)
-            if all(isinstance(term, rdf.NamedNode | rdf.BlankNode) for term in terms):
-                numbers.append(count)
-                for column, term in zip(columns, terms, strict=True):
-                    column.append(name(term))
+        if syntax == oxigraph.RdfFormat.N3:  # what stands in a { formula } is not asserted
+            yield from (quad for quad in quads if quad.graph_name == oxigraph.DefaultGraph())
+        else:
+            yield from quads
     except (SyntaxError, MemoryError) as error:  # the second for a term past the parser's limit
-        raise InputError(f"{path} is not valid {syntax.name}: {error}") from None
-    if not numbers:
-        raise InputError(f"{path} is empty of links: none of its statements joins two resources.")
-    cells = [pa.chunked_array([column], pa.string()) for column in columns]
-    grid = Grid(cells, str(path), np.array(numbers), "statement", ["head", "relation", "tail"])
-    skipped = count - len(numbers)
-    return grid.noting(f"Literals skipped in {path.name}: {skipped:,}.") if skipped else grid
+        if "remote context" in str(error):
+            raise InputError(
+                f"{path} names a remote @context, and nothing is fetched while reading. Put the "
+                "context itself in the file, or convert the file to N-Triples."
+            ) from None
+        raise InputError(f"{path} is not valid {syntax.name}: {error.args[0]}") from None
+    prefixes.update(quads.prefixes)
+
+
+def _parse_lines(
+    path: Path, syntax: Any, options: ReadOptions, skipped: list[int]
+) -> Iterator[Any]:
+    """Yields the statements, and adds the numbers of broken lines to `skipped`.
+
+    After an open quote the parser would swallow good lines, so a block that fails is parsed again
+    line by line.
+    """
+    parse = import_oxigraph(path).parse
+    utf8 = options.encoding == ReadOptions.encoding
+    start = 1
+    with open_bytes(path) if utf8 else io.BytesIO(read_text(path, options.encoding)) as file:
+        while lines := file.readlines(_BLOCK_BYTES):
+            try:
+                yield from list(parse(b"".join(lines), syntax))
+            except (SyntaxError, MemoryError):
+                for number, line in enumerate(lines, start):
+                    try:
+                        yield from list(parse(line.removeprefix(BOM_UTF8), syntax))
+                    except (SyntaxError, MemoryError) as error:
+                        if not options.skip_bad_lines:
+                            raise _broken(path, syntax.name, number, error) from None
+                        skipped.append(number)
+            start += len(lines)
+
+
+def _broken(path: Path, syntax: str, line: int, error: Exception) -> InputError:
+    cause = re.sub(r"^Parser error .*?: ", "", error.args[0])
+    hint = " If the file is not UTF-8, name its encoding with --encoding." * (
+        "utf" in cause.lower()
+    )
+    return InputError(
+        f"{path} is not valid {syntax} at line {line}: {cause[:200]}. "
+        f"To skip and count such lines, add --skip-bad-lines.{hint}"
+    )

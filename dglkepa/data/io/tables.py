@@ -176,7 +176,8 @@ def _read_grid(source: Any, options: ReadOptions, min_width: int) -> Grid:
     if unpacked.suffix in (".parquet", ".pq"):
         return read_parquet(path)
     if unpacked.suffix in RDF_FORMATS:
-        return read_rdf(path, unpacked.suffix, options.encoding)
+        edges = read_rdf(path, unpacked.suffix, options).edges
+        return Grid(edges.columns, str(path), np.arange(len(edges)) + 1, "fact", edges.column_names)
     if unpacked.stem in OPENKE_STEMS:
         return read_openke(path, options.encoding)
     return read_delimited(path, options.encoding, min_width)

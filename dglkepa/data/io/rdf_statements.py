@@ -1,0 +1,107 @@
+"""RDF statements as a table, which every syntax is parsed into."""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import islice, starmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dglkepa.data.io.grid import Mask, as_mask
+from dglkepa.errors import extra
+
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
+OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
+TYPE, LABEL, SUBCLASS = RDF + "type", RDFS + "label", RDFS + "subClassOf"
+
+STATEMENTS = pa.schema((column, pa.string()) for column in ("head", "relation", "tail", "tag"))
+"""`tag` is null for a link. For a literal it is as in `LITERALS`, and `tail` is the value."""
+
+Statement = tuple[str, str, str, str | None]
+
+_BATCH = 1 << 12
+
+
+def import_oxigraph(path: Path) -> Any:
+    with extra("rdf", f"Reading {path} takes"):
+        import pyoxigraph
+    return pyoxigraph
+
+
+def tabulate(triples: Iterable[tuple[Any, Any, Any]]) -> pa.Table:
+    """From pyoxigraph's terms. A blank node is "_:" and its label."""
+    from pyoxigraph import BlankNode, Literal, NamedNode
+
+    def row(head: Any, relation: Any, tail: Any) -> Statement:
+        subject = f"_:{head.value}" if type(head) is BlankNode else head.value
+        if type(tail) is NamedNode:
+            return subject, relation.value, tail.value, None
+        if type(tail) is Literal:
+            tag = f"@{tail.language}" if tail.language else tail.datatype.value
+            return subject, relation.value, tail.value, "" if tag == XSD + "string" else tag
+        # A quoted triple is no entity. Like all links to RDF's own words, this one is left out.
+        other = f"_:{tail.value}" if type(tail) is BlankNode else RDF + "Statement"
+        return subject, relation.value, other, None
+
+    return as_table(starmap(row, triples))
+
+
+def as_table(statements: Iterable[Statement]) -> pa.Table:
+    rows, batches = iter(statements), []
+    while batch := list(islice(rows, _BATCH)):
+        batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=STATEMENTS))
+    return pa.Table.from_batches(batches, STATEMENTS)
+
+
+def as_rows(table: pa.Table) -> Iterable[Any]:
+    return zip(*(column.to_pylist() for column in table.columns), strict=True)
+
+
+def among(cells: pa.ChunkedArray, names: Iterable[str]) -> Mask:
+    wanted = pa.array(list(names), pa.string())
+    return as_mask(pc.is_in(cells, wanted)) if len(wanted) else np.zeros(len(cells), bool)
+
+
+def within(cells: pa.ChunkedArray, *namespaces: str) -> Mask:
+    return as_mask(pc.match_substring_regex(cells, f"^({'|'.join(map(re.escape, namespaces))})"))
+
+
+def is_link(statements: pa.Table) -> Mask:
+    return as_mask(statements["tag"].is_null())
+
+
+def scope_blanks(statements: pa.Table, path: Path, labelled: bool) -> pa.Table:
+    """Give blank nodes names that are the same at each read, and that no other file's have.
+
+    Unless they are all `labelled` in the file they are numbered, as the parser labels them at
+    random. Each name ends in a digest of what the file says about its blank nodes.
+    """
+    if labelled and re.fullmatch(r"train|valid|validation|dev|test", path.name.split(".")[0]):
+        return statements  # the splits of one graph share their labels
+    in_head = within(statements["head"], "_:")
+    in_tail = within(statements["tail"], "_:") & is_link(statements)
+    names: dict[str, str] = {}
+    digest = blake2b(digest_size=4)
+    for head, relation, tail, tag in as_rows(statements.filter(in_head | in_tail)):
+        ends = [
+            names.setdefault(end, end if labelled else f"_:b{len(names)}")
+            if end.startswith("_:")
+            else end
+            for end in (head, tail if tag is None else f'"{tail}')
+        ]
+        digest.update(f"{ends}{relation}".encode())
+    if not names:
+        return statements
+    old = pa.array(list(names))
+    new = pa.array([f"{name}.{digest.hexdigest()}" for name in names.values()])
+    for at, blank in ((0, in_head), (2, in_tail)):
+        renamed = pc.if_else(blank, new.take(pc.index_in(statements[at], old)), statements[at])
+        statements = statements.set_column(at, STATEMENTS.field(at), renamed)
+    return statements
