@@ -1,5 +1,6 @@
 """The errors that a user can mend."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,6 +23,18 @@ class JobError(RuntimeError):
 
 class LostPeerError(ConnectionError):
     """A worker's link to another broke."""
+
+
+@contextmanager
+def naming_file(file: object) -> Iterator[None]:
+    """Around reading or writing `file`. The system's error for a full or bad disk names none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None:
+            raise
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        raise OSError(error.errno, reason, str(file)) from error
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import fields
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from dglkepa.data.alignment import PairOptions, read_pair
@@ -12,7 +11,7 @@ from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.tasks.alignment.applicable import check_applicable
 from dglkepa.tasks.alignment.embedding import embed
-from dglkepa.tasks.alignment.files import check_folder
+from dglkepa.tasks.alignment.files import claimed_for_alignment
 from dglkepa.tasks.alignment.matching import match
 from dglkepa.tasks.alignment.recipe import alignment_recipe
 from dglkepa.tasks.alignment.result import Alignment
@@ -52,21 +51,20 @@ def align(
     reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
     planned = alignment_recipe(recipe, 0, settings)  # bad settings are refused before reading
     check_applicable(planned, asked, has_votes=votes is not None)
-    if out is not None:
-        check_folder(Path(out).expanduser(), overwrite)
-    pair, test_links = read_pair(
-        first, second, seeds, valid, test, votes, PairOptions(**reading), planned.seed
-    )
-    say(
-        f"{pair.sizes[0]:,} and {pair.sizes[1]:,} entities; {len(pair.seeds):,} seed, "
-        f"{len(pair.valid):,} validation and {len(test_links):,} test links."
-    )
-    for note in pair.notes:
-        say(note)
-    chosen = alignment_recipe(recipe, pair.triples, settings)
-    with using_threads(threads):
-        matching = match(pair, embed(pair, chosen, say, placed), chosen, say)
-        alignment = Alignment.tested(pair, matching, test_links)
-    if out is not None:
-        alignment.save(out, overwrite)
+    with claimed_for_alignment(out, overwrite):
+        pair, test_links = read_pair(
+            first, second, seeds, valid, test, votes, PairOptions(**reading), planned.seed
+        )
+        say(
+            f"{pair.sizes[0]:,} and {pair.sizes[1]:,} entities; {len(pair.seeds):,} seed, "
+            f"{len(pair.valid):,} validation and {len(test_links):,} test links."
+        )
+        for note in pair.notes:
+            say(note)
+        chosen = alignment_recipe(recipe, pair.triples, settings)
+        with using_threads(threads):
+            matching = match(pair, embed(pair, chosen, say, placed), chosen, say)
+            alignment = Alignment.tested(pair, matching, test_links)
+        if out is not None:
+            alignment.write(out)
     return alignment

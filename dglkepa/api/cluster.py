@@ -1,6 +1,7 @@
 """Training with several workers or hosts, as the user's own process sees it."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,7 @@ from dglkepa.distributed.partition import Partition, PartitionReport, is_partiti
 from dglkepa.distributed.stages import check_distributable
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT, Supervisor
 from dglkepa.errors import InputError
+from dglkepa.storage.writing import contents, locked
 from dglkepa.training.progress import Status
 from dglkepa.training.stages import Start
 
@@ -35,8 +37,12 @@ def partition(
     The folder `out` also holds the names and the held-out triples, and is what `fit` then takes.
     `reading` are the keywords of `load`, such as `nodes`, `split` and `seed`.
     """
-    facts = read_data(data, replace(options or ReadOptions(), **reading))
-    return write_partition(facts, parts, Path(out).expanduser())
+    folder = Path(out).expanduser()
+    with locked(folder):
+        if contents(folder):
+            raise InputError(f"{folder} is not empty. Choose a new or empty folder.")
+        facts = read_data(data, replace(options or ReadOptions(), **reading))
+        return write_partition(facts, parts, folder)
 
 
 def join(
@@ -86,6 +92,24 @@ def supervisor_of(
     if not is_partition(data):
         raise InputError("With hosts, the data must be a folder that `dglkepa partition` wrote.")
     return Supervisor(workers, device, threads, timeout, listed, Partition(Path(data)))
+
+
+def leading(
+    data: Any,
+    hosts: FilePath | None,
+    workers: int,
+    device: str | None,
+    threads: int | None,
+    timeout: float,
+) -> AbstractContextManager[Supervisor | None]:
+    """The first host's supervisor, or None if one process trains. Once it is entered, the other
+    hosts hear of any error."""
+    if workers == 1 and hosts is None:
+        return nullcontext()
+    supervisor = supervisor_of(data, hosts, workers, device, threads, timeout)
+    if supervisor.place:
+        raise InputError("Only the first host calls fit. This one calls join.")
+    return supervisor
 
 
 def hand_over(supervisor: Supervisor, start: Start, folder: Path | None) -> None:

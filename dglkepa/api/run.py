@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from dglkepa._dgl import dgl
+from dglkepa.api.destination import claimed_for_run, replace_run
 from dglkepa.api.inductive import apply_to
-from dglkepa.api.saving import KIND, RunState, read_state, write_state
+from dglkepa.api.saving import RunState, read_state, write_state
 from dglkepa.data.candidates import Candidates
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
@@ -29,7 +30,6 @@ from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.devices import usable_device
-from dglkepa.storage.folder import check_target
 from dglkepa.structure.evidence import Evidence
 from dglkepa.tasks.annotation import annotate
 from dglkepa.tasks.answers import Predictions, with_evidence
@@ -65,8 +65,8 @@ class Run:
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write a run folder, atomically. Another run there is replaced only with `overwrite`."""
         folder = Path(path).expanduser()
-        check_target(folder, overwrite or folder.resolve() == self.folder, KIND)
-        write_state(folder, self.state)
+        with claimed_for_run(folder, overwrite or folder.resolve() == self.folder):
+            (replace_run if overwrite else write_state)(folder, self.state)
         self.folder = folder.resolve()
 
     @property

@@ -34,6 +34,8 @@ class RunState:
     final_model: EdgeModel | None = None
     """The last fit, on all facts."""
     circles: Circles | None = None
+    has_optimiser: bool = True
+    """Without its optimiser's file a run answers, but cannot be resumed."""
 
 
 def write_state(folder: Path, state: RunState) -> None:
@@ -49,7 +51,8 @@ def write_state(folder: Path, state: RunState) -> None:
     files |= {
         role: write_tensors(folder, "weights", each) for role, each in weights.items() if each
     }
-    files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
+    if state.has_optimiser:
+        files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
     if state.circles is not None:
         files["circles"] = write_tensors(folder, "circles", state.circles.to_tensors())
     details: dict[str, Any] = {
@@ -72,10 +75,12 @@ def _sample_distances(state: RunState) -> np.ndarray:
 def read_state(folder: Path, kind: ModelClass = None) -> RunState:
     while True:
         manifest = read_manifest(folder, KIND)
+        # Training may save anew, and remove the files, while they are being read.
         try:
-            return _read_state(folder, manifest, kind)
+            state = _read_state(folder, manifest, kind)
+            if state.has_optimiser or read_manifest(folder, KIND) == manifest:
+                return state
         except (InputError, FileNotFoundError):
-            # Training may have saved anew, and removed the files, while they were being read.
             if read_manifest(folder, KIND) == manifest:
                 raise
 
@@ -93,6 +98,7 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
         is_custom, final = recipe.model.startswith(CUSTOM), tensors("final_weights")
         if kind is not None and not is_custom and model_name(kind) != recipe.model:
             raise InputError(f"The run in {folder} is of {recipe.model}, not of {kind.__name__}.")
+        has_optimiser = (folder / manifest["files"].get("checkpoint_state", "")).is_file()
         state = RunState(
             facts,
             recipe,
@@ -100,10 +106,13 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
             Check.model_validate(manifest["kept"]),
             Checkpoint(
                 Progress.model_validate(manifest["progress"]),
-                *map(tensors, ("checkpoint_weights", "checkpoint_best", "checkpoint_state")),
+                tensors("checkpoint_weights"),
+                tensors("checkpoint_best"),
+                tensors("checkpoint_state") if has_optimiser else {},
             ),
             model_with(final, facts, recipe, kind) if final else None,
             Circles.from_tensors(circles) if (circles := tensors("circles")) else None,
+            has_optimiser,
         )
         if is_custom and not np.allclose(
             _sample_distances(state), manifest["sample_distances"], rtol=1e-3, atol=1e-3

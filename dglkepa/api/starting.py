@@ -1,18 +1,20 @@
 """The three ways in which training starts: afresh, from a checkpoint, and from another run."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa.api.cluster import FilePath
+from dglkepa.api.request import Request
 from dglkepa.api.run import Run
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 from dglkepa.nn.encoder import features_of
-from dglkepa.training.building import ModelClass, start_model
+from dglkepa.training.building import start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.progress import Checkpoint
@@ -23,15 +25,13 @@ from dglkepa.training.store import fresh_squares
 _ENCODER = ("encoder", "encoder_layers", "feature_width")
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the user gave `fit`."""
-
-    facts: Facts
-    recipe: str | Recipe | None
-    asked: dict[str, Any]
-    kind: ModelClass
-    features: Tensor | None
+def choose_start(request: Request, resumed: Run | None, init_from: Run | FilePath | None) -> Start:
+    if resumed is not None:
+        return resumed_start(resumed, request)
+    if init_from is None:
+        return fresh_start(request)
+    earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
+    return start_from(earlier, request)
 
 
 def _start(
@@ -70,6 +70,12 @@ def resumed_start(run: Run, request: Request) -> Start:
         raise InputError(f"The run in {run.folder} diverged. Train anew with a lower `rate`.")
     if more_epochs:
         progress.ending = None
+    if not (progress.ending or run.state.has_optimiser):
+        raise InputError(
+            f"The run in {run.folder} has no optimiser file, so it cannot go on where it stopped. "
+            "To start from its vectors, use --init-from and a new folder."
+        )
+    progress.refit |= run.state.final_model is not None
     return _start(request, run.facts, wanted, run.state.checkpoint)
 
 
@@ -82,7 +88,7 @@ def start_from(earlier: Run, request: Request) -> Start:
         recipe = make_recipe(recipe, facts, shape, kind)
     wanted = (recipe or earlier.recipe).but(**{"warm_start": 0} | request.asked)
     _refuse_changes(earlier.recipe, wanted, set(shape), "--init-from")
-    start = _start(Request(facts, None, {}, kind, request.features), facts, wanted)
+    start = _start(replace(request, kind=kind), facts, wanted)
     weights = earlier.measured_model.state_dict()
     if wanted.feature_width:
         del weights["entity_encoder.inputs"]

@@ -1,6 +1,7 @@
 """Driving a trainer to its end or to a stop, and the run that this leaves."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,33 @@ from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import model_with, start_model
 from dglkepa.training.loop import Trainer
-from dglkepa.training.progress import Check
+from dglkepa.training.progress import Check, Status
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start, plan_stages
 
 ShouldStop = Callable[[Trainer], bool]
+
+
+class Stopper:
+    """Stops training when `on_step` says so, or when the time is up."""
+
+    def __init__(
+        self, on_step: Callable[[Status], bool | None] | None, max_seconds: float | None
+    ) -> None:
+        if max_seconds is not None and not max_seconds > 0:
+            raise InputError(f"The time limit must be above 0 seconds, not {max_seconds}.")
+        self.on_step, self.seconds = on_step, max_seconds or math.inf
+        self.deadline, self.interrupted = math.inf, False
+
+    def start_clock(self) -> None:
+        self.deadline = time.monotonic() + self.seconds
+
+    def should_stop(self, status: Status) -> bool:
+        self.interrupted = bool(self.on_step and self.on_step(status))
+        return self.interrupted or time.monotonic() > self.deadline
+
+    def watch(self, trainer: Trainer) -> bool:
+        return self.should_stop(trainer.status())
 
 
 def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -> Check | None:

@@ -50,7 +50,10 @@ def main() -> None:
     prepare_streams()
     try:
         app(prog_name="dglkepa")
-    except (InputError, JobError, OSError) as error:
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(2)
+    except (InputError, JobError) as error:
         say(f"Error: {error}")
         sys.exit(1 if isinstance(error, JobError) else 2)
     except RuntimeError as error:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dglkepa.errors import naming_file
 from dglkepa.text import printable
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -21,7 +22,8 @@ def show(result: Any, as_json: bool = False) -> None:
     if as_json:
         document = result if isinstance(result, dict) else result.to_dict()
         result = json.dumps(document, indent=2, allow_nan=False)
-    print(_harmless(str(result)))
+    with naming_file("standard output"):
+        print(_harmless(str(result)), flush=True)
 
 
 def say(message: str) -> None:

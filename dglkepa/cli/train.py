@@ -22,6 +22,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 
 if TYPE_CHECKING:
+    from dglkepa.api.run import Run
     from dglkepa.data.facts import Facts
 
 
@@ -32,6 +33,25 @@ def _describe(facts: "Facts") -> None:
     )
     for note in facts.notes:
         say(note)
+
+
+def _report(run: "Run", out: Path) -> None:
+    """Say where the run is, and how training ended."""
+    say(str(run))
+    if run.folder and run.folder != out.expanduser().resolve():
+        say(
+            f"{out} still holds the earlier run. This one is in {out / run.folder.name}: "
+            "delete that folder to give it up."
+        )
+    else:
+        say(f"Saved in {out}.")
+    if run.progress.ending == "diverged":
+        raise InputError(
+            "Training diverged: the loss is no longer a number. The run holds the last good "
+            "weights. Train anew with a lower rate, such as --set rate=0.01."
+        )
+    if run.progress.ending is None or (run.progress.refit and not run.summary()["refitted"]):
+        say("It was stopped before the end. To go on, add --resume and leave out --overwrite.")
 
 
 @reads_data()
@@ -74,7 +94,8 @@ def train(
     ] = 40,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace the run in --out.")
+        bool,
+        typer.Option("--overwrite", help="Replace the run in --out, once this one has finished."),
     ] = False,
     init_from: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Start from this run's vectors, by name.")
@@ -127,14 +148,7 @@ def train(
                 **running,
                 **asked,
             )
-        say(f"{run}\nSaved in {out}.")
-        if run.progress.ending == "diverged":
-            raise InputError(
-                "Training diverged: the loss is no longer a number. The run holds the last good "
-                "weights. Train anew with a lower rate, such as --set rate=0.01."
-            )
-        if run.progress.ending is None or (refit and not run.summary()["refitted"]):
-            say("It was stopped before the end. Add --resume to the same command to go on.")
+        _report(run, out)
         if display.interrupted:
             raise typer.Exit(130)
         evaluation = run.evaluate(device=device) if len(run.facts.test) else None

@@ -5,7 +5,6 @@ import json
 from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import MANIFEST, commit, read_manifest, read_tensors, write_tensors
+from dglkepa.storage.writing import staged
 from dglkepa.text import table
 
 KIND = "a partitioned graph"
@@ -61,19 +61,14 @@ class PartitionReport:
 
 
 def write_partition(facts: Facts, parts: int, folder: Path) -> PartitionReport:
-    """Fill the new or empty `folder`, which appears only when it is whole."""
+    """Fill the new or empty `folder`, once all of its files are whole."""
     if not 1 <= parts <= min(MOST_PARTS, len(facts.entities)):
         raise InputError(
             f"The number of parts must be from 1 to {min(MOST_PARTS, len(facts.entities)):,} for "
             f"this graph, not {parts}."
         )
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not empty. Choose a new or empty folder.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        report = _write(facts, parts, Path(scratch) / "parts")
-        (Path(scratch) / "parts").replace(folder.resolve())
-    return report
+    with staged(folder, last=MANIFEST) as scratch:
+        return _write(facts, parts, scratch)
 
 
 def _write(facts: Facts, count: int, folder: Path) -> PartitionReport:

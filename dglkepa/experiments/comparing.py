@@ -26,7 +26,8 @@ from dglkepa.experiments.comparison import Comparison, Outcome
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.settings import assignments
-from dglkepa.storage.folder import MANIFEST, write_atomically
+from dglkepa.storage.folder import MANIFEST
+from dglkepa.storage.writing import contents, locked, write_atomically
 from dglkepa.tasks.classification import classify
 from dglkepa.tasks.clues import Clues
 from dglkepa.tasks.examples import read_examples
@@ -94,7 +95,9 @@ def compare(
 
     with ExitStack() as stack:
         stack.enter_context(using_threads(threads))
-        folder = _claimed(Path(out or stack.enter_context(TemporaryDirectory())).expanduser())
+        folder = Path(out or stack.enter_context(TemporaryDirectory())).expanduser()
+        stack.enter_context(locked(folder))
+        _prepare(folder)
         outcomes = []
         for number, (cell, facts, plan) in enumerate(planned, 1):
             place = folder / RUNS / _key(facts, plan, seconds, held_out, placed, __version__)
@@ -130,12 +133,10 @@ def _read_all(data: Any, options: ReadOptions, held_out: str) -> dict[str, Facts
     return graphs
 
 
-def _claimed(folder: Path) -> Path:
-    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-    if not is_free and not (folder / RUNS).is_dir():
+def _prepare(folder: Path) -> None:
+    if contents(folder) and not (folder / RUNS).is_dir():
         raise InputError(f"{folder} is not a comparison's folder. Choose a new or empty one.")
-    (folder / RUNS).mkdir(parents=True, exist_ok=True)
-    return folder
+    (folder / RUNS).mkdir(exist_ok=True)
 
 
 def _key(facts: Facts, recipe: Recipe, *conditions: object) -> str:

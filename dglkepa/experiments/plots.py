@@ -5,7 +5,7 @@ from typing import Any
 
 from dglkepa.errors import extra
 from dglkepa.experiments.comparison import Comparison, Row
-from dglkepa.storage.folder import write_atomically
+from dglkepa.storage.writing import write_atomically
 from dglkepa.text import printable
 
 _MARKERS = "osD^vP*X"

@@ -2,8 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from dglkepa.errors import InputError, extra
 from dglkepa.experiments.budget import epoch_seconds
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
-from dglkepa.storage.folder import write_atomically
+from dglkepa.storage.writing import locked, write_atomically
 from dglkepa.text import table
 from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
@@ -82,17 +84,42 @@ def tune(
     `options` and the keywords of `load` are as in `fit`.
     """
     with extra("tune", "Tuning needs"):
-        import optuna
+        import optuna  # noqa: F401
     if not 0 < seconds < math.inf or (trials is not None and trials < 1):
         raise InputError("Tuning needs a time above 0 seconds, and at least 1 trial.")
-    path = None if out is None else _target(Path(out).expanduser(), overwrite)
+    path = None if out is None else Path(out).expanduser()
     deadline = time.monotonic() + seconds
-    options = (options or ReadOptions()).taking(settings)
-    facts = replace(read_data(data, options), test=no_triples(), false_test=no_triples())
-    if not len(facts.valid):
-        raise InputError("Tuning needs validation triples. Hold some out with --split.")
-    start = make_recipe(recipe, facts, ({"model": model} if model else {}) | settings)
-    ranges = {k: span for k, span in _ranges(start, facts).items() if k not in settings}
+    options, found = (options or ReadOptions()).taking(settings), None
+    with locked(path.parent, path.name) if path else nullcontext(), using_threads(threads):
+        if path:
+            _check_target(path, overwrite)
+        facts = replace(read_data(data, options), test=no_triples(), false_test=no_triples())
+        if not len(facts.valid):
+            raise InputError("Tuning needs validation triples. Hold some out with --split.")
+        start = make_recipe(recipe, facts, ({"model": model} if model else {}) | settings)
+        ranges = {k: span for k, span in _ranges(start, facts).items() if k not in settings}
+        cost = epoch_seconds(facts, start, str(usable_device(device)))
+        epochs = max(1, min(start.epochs, int(seconds / (trials or _TRIALS) / max(cost, 1e-3))))
+        for found in islice(_search(facts, start, ranges, epochs, deadline, device), trials):
+            if path:
+                _save(found.recipe, path)
+            if on_trial:
+                on_trial(found)
+    if found is None:
+        raise InputError(f"No trial ended within {seconds:g} seconds. Give it more time.")
+    return found
+
+
+def _search(
+    facts: Facts,
+    start: Recipe,
+    ranges: dict[str, float],
+    epochs: int,
+    deadline: float,
+    device: str | None,
+) -> Iterator[Tuning]:
+    """What has been found so far, after each trial that ends before the deadline."""
+    import optuna
 
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -100,44 +127,34 @@ def tune(
     study = optuna.create_study(direction="maximize", sampler=sampler)
     optuna.logging.set_verbosity(level)
     study.enqueue_trial(dict.fromkeys(ranges, 0.0))
-    with using_threads(threads):
-        cost = epoch_seconds(facts, start, str(usable_device(device)))
-        epochs = max(1, min(start.epochs, int(seconds / (trials or _TRIALS) / max(cost, 1e-3))))
-        found = Tuning(start, epochs, [])
-        while len(found.trials) != trials and (left := deadline - time.monotonic()) > 0:
-            trial = study.ask()
-            tried = {
-                name: _scaled(start, name, reach ** trial.suggest_float(name, -1, 1))
-                for name, reach in ranges.items()
-            }
-            short = start.but(**tried, epochs=epochs, checks=min(3, start.checks), circles=0)
-            try:
-                run = fit(facts, recipe=short, max_seconds=left, device=device)
-            except InputError:
-                if not found.trials:
-                    raise
-                run = None  # it diverged at once, or is too large for the memory
-            if run and not run.progress.ending:
-                break
-            score = run.state.kept.score if run and run.progress.ending != "diverged" else None
-            study.tell(trial, score or 0)
-            found.trials.append({"score": score, "settings": tried})
-            found = replace(found, recipe=start.but(**found.best["settings"], name="tuned"))
-            if path:
-                _save(found.recipe, path)
-            if on_trial:
-                on_trial(found)
-    if not found.trials:
-        raise InputError(f"No trial ended within {seconds:g} seconds. Give it more time.")
-    return found
+    found = Tuning(start, epochs, [])
+    while (left := deadline - time.monotonic()) > 0:
+        trial = study.ask()
+        tried = {
+            name: _scaled(start, name, reach ** trial.suggest_float(name, -1, 1))
+            for name, reach in ranges.items()
+        }
+        short = start.but(**tried, epochs=epochs, checks=min(3, start.checks), circles=0)
+        try:
+            run = fit(facts, recipe=short, max_seconds=left, device=device)
+        except InputError:
+            if not found.trials:
+                raise
+            run = None  # it diverged at once, or is too large for the memory
+        if run and not run.progress.ending:
+            return
+        score = run.state.kept.score if run and run.progress.ending != "diverged" else None
+        study.tell(trial, score or 0)
+        found.trials.append({"score": score, "settings": tried})
+        found = replace(found, recipe=start.but(**found.best["settings"], name="tuned"))
+        yield found
 
 
-def _target(path: Path, overwrite: bool) -> Path:
+def _check_target(path: Path, overwrite: bool) -> None:
     if path.suffix != ".json" or path.is_dir():
         raise InputError(f"A recipe is written to a .json file, not to {path}.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another file, or pass --overwrite.")
-    return path
 
 
 def _save(recipe: Recipe, path: Path) -> None:

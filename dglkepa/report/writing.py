@@ -7,7 +7,8 @@ from typing import Any
 from dglkepa.data.io.objects import is_instance
 from dglkepa.errors import InputError
 from dglkepa.report.page import graph_context, template
-from dglkepa.storage.folder import MANIFEST, write_atomically
+from dglkepa.storage.folder import MANIFEST
+from dglkepa.storage.writing import write_atomically
 from dglkepa.structure import Structures, analyze_structures
 
 _OPENING = b'<!doctype html>\n<html lang="en" data-generator="dglkepa report">'

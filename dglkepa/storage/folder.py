@@ -6,54 +6,39 @@ Each file is named after a hash of its content, and `run.json` lists those in us
 
 import hashlib
 import json
-import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet
 import safetensors.torch
 from torch import Tensor
 
-from dglkepa.errors import InputError
+from dglkepa.errors import InputError, naming_file
+from dglkepa.storage.writing import contents, locked, write_atomically
 
 MANIFEST = "run.json"
 FORMAT_VERSION = 2
 _CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|parquet|safetensors)")
-_PARTIAL = re.compile(r"\.partial-[0-9a-f]{32}")
 
 
-def check_target(folder: Path, overwrite: bool, kind: str) -> None:
-    """Refuse a place to save in if anything there could be lost."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a new or empty folder.")
-    if (folder / MANIFEST).exists():
-        read_manifest(folder, kind)
-        if not overwrite:
-            raise InputError(
-                f"{folder} already holds a run. Choose another folder, or pass --overwrite to "
-                "replace it or --resume to go on with it."
-            )
-    elif not all(map(_is_ours, folder.iterdir())):
-        raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+@contextmanager
+def claimed(folder: Path, kind: str, refusal: str | None) -> Iterator[None]:
+    """Lock a folder to save in, unless something there could be lost.
 
-
-def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
-    """Call `write` on a file beside `path`, which takes its place once it is whole on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid4().hex}")
-    try:
-        write(partial)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    If it holds a run, that may be replaced, or else the error ends with `refusal`.
+    """
+    with locked(folder):
+        if (folder / MANIFEST).exists():
+            read_manifest(folder, kind)
+            if refusal:
+                raise InputError(f"{folder} already holds {refusal}")
+        elif _holds_other_files(folder):
+            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+        yield
 
 
 def write_json(folder: Path, stem: str, value: Any) -> str:
@@ -80,14 +65,14 @@ def commit(folder: Path, kind: str, files: Mapping[str, str], details: Mapping[s
     text = json.dumps(manifest, indent=1, allow_nan=False)
     write_atomically(folder / MANIFEST, lambda path: path.write_text(text))
     for path in folder.iterdir():
-        if _is_ours(path) and path.name not in files.values():
+        if _CONTENT.fullmatch(path.name) and path.name not in files.values():
             path.unlink()
 
 
 def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
-        if folder.is_dir() and not all(map(_is_ours, folder.iterdir())):
+        if _holds_other_files(folder):
             raise InputError(f"{folder} is not a run: it has no {MANIFEST}.")
         raise InputError(f"There is no run in {folder}, or it has no checkpoint yet.")
     try:
@@ -131,14 +116,14 @@ def _verified(folder: Path, name: str) -> Path:
     match = _CONTENT.fullmatch(name)
     if match is None or not (folder / name).is_file():
         raise damaged(folder, f"it has no file {name!r}")
-    with (folder / name).open("rb") as file:
+    with naming_file(folder / name), (folder / name).open("rb") as file:
         if not hashlib.file_digest(file, "sha256").hexdigest().startswith(match[1]):
             raise damaged(folder, f"{name} has changed since it was saved")
     return folder / name
 
 
-def _is_ours(path: Path) -> bool:
-    return bool(_CONTENT.fullmatch(path.name) or _PARTIAL.fullmatch(path.name))
+def _holds_other_files(folder: Path) -> bool:
+    return not all(_CONTENT.fullmatch(path.name) for path in contents(folder))
 
 
 def _write(folder: Path, stem: str, ending: str, content: bytes) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from dglkepa.data.facts import SPLITS, Facts
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.translational import Translational
-from dglkepa.storage.folder import write_atomically
+from dglkepa.storage.writing import staged, write_atomically
 from dglkepa.tasks.vector_files import FORMATS, Vectors
 from dglkepa.text import table
 
@@ -106,17 +105,14 @@ def export(
     _check_places(
         folder, [f"{stem.name}{e}" for stem in stems.values() for e in endings], overwrite
     )
-    folder.mkdir(parents=True, exist_ok=True)
     written = {}
-    with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+    with staged(folder) as scratch:
         for part, stem in stems.items():
             vectors = PARTS[part](model, facts)
             for ending, write in endings.items():
                 name = stem.name + ending
-                write_atomically(Path(scratch, name), partial(write, vectors))
+                write_atomically(scratch / name, partial(write, vectors))
                 written[folder / name] = len(vectors)
-        for file in written:
-            Path(scratch, file.name).replace(file)
     return Export(written)
 
 

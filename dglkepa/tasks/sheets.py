@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from dglkepa.errors import InputError
-from dglkepa.storage.folder import write_atomically
+from dglkepa.storage.writing import write_atomically
 
 Columns = Mapping[str, list[Any]]
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}

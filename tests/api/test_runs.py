@@ -125,7 +125,7 @@ def test_a_full_disk_leaves_the_last_save_whole(writes, run, saved, monkeypatch)
         if next(allowed, None) is None:
             raise OSError("No space left on device")
 
-    monkeypatch.setattr(storage.os, "fsync", fsync)
+    monkeypatch.setattr("os.fsync", fsync)
     with pytest.raises(OSError, match="No space"):
         other.save(saved, overwrite=True)
     assert Run.load(saved).evaluate() == run.evaluate()

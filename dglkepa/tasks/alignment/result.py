@@ -11,7 +11,7 @@ import numpy as np
 
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.alignment_links import Links
-from dglkepa.tasks.alignment.files import write_alignment
+from dglkepa.tasks.alignment.files import claimed_for_alignment, write_alignment
 from dglkepa.tasks.alignment.matching import Matching
 from dglkepa.tasks.alignment.pool import Pool
 from dglkepa.tasks.alignment.scoring import Figures, decoding_figures, verdict_figures
@@ -75,6 +75,11 @@ class Alignment:
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write matches.csv, matches.parquet and run.json."""
+        with claimed_for_alignment(folder, overwrite):
+            self.write(folder)
+
+    def write(self, folder: str | PathLike[str]) -> None:
+        """As `save`, for a caller that has claimed the folder."""
         columns = {name: [getattr(row, name) for row in self.matches] for name in Match._fields}
         shown = self.pair.left.display_names, self.pair.right.display_names
         if any(shown):
@@ -86,7 +91,7 @@ class Alignment:
             "results": self.to_dict(),
             "recipe": self.matching.similarity.recipe.model_dump(),
         }
-        write_alignment(Path(folder).expanduser(), columns, details, overwrite)
+        write_alignment(Path(folder).expanduser(), columns, details)
 
     def __str__(self) -> str:
         found = self.to_dict()

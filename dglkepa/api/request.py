@@ -1,0 +1,47 @@
+"""What a user asks `fit` to train on, read and gathered."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dglkepa.api.cluster import read_data
+from dglkepa.data.facts import Facts
+from dglkepa.data.features import read_features
+from dglkepa.data.options import ReadOptions
+from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.registry import model_class, model_name
+from dglkepa.training.building import ModelClass
+from dglkepa.training.recipe import Recipe, recipe_in
+
+
+@dataclass(frozen=True)
+class Request:
+    facts: Facts
+    options: ReadOptions
+    recipe: str | Recipe | None
+    asked: dict[str, Any]
+    """The settings that replace the recipe's."""
+    kind: ModelClass
+    features: Tensor | None
+
+
+def read_request(
+    data: Any,
+    options: ReadOptions,
+    model: str | type[EdgeModel] | None,
+    recipe: str | Recipe | None,
+    features: Any,
+    settings: dict[str, Any],
+) -> Request:
+    kind = None if model is None or isinstance(model, str) else model_class(model)
+    recipe = recipe_in(recipe) or recipe
+    facts = read_data(data, options)
+    asked = {"model": model_name(kind) if kind else model} | settings
+    rows = None
+    if features is not None:
+        rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))
+        asked |= {"encoder": asked.get("encoder") or "rgcn", "feature_width": rows.shape[1]}
+    asked = {name: value for name, value in asked.items() if value is not None}
+    return Request(facts, options, recipe, asked, kind, rows)
