@@ -31,7 +31,7 @@ def heads(found):
 def test_only_the_right_type_answers(pharmacy):
     found = pharmacy.predict(relation="r0", tail="head ache", k=99, include_known=True)
     assert heads(found) == set(DRUGS)
-    with pytest.raises(InputError, match="wrong node type for a head.*can be a tail"):
+    with pytest.raises(InputError, match=r"wrong node type for a head.*can be a tail"):
         pharmacy.predict(head="head ache", relation="r0")
 
 
