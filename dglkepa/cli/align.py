@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.reading import ColumnsOption, EncodingOption
+from dglkepa.cli.reading import ColumnsOption, EncodingOption, UndirectedOption
 from dglkepa.cli.running import DeviceOption, SetOption, ThreadsOption, parse_settings
 
 
@@ -65,6 +65,7 @@ def align(
         str | None, _option("A,B,S", "The two columns of names in --votes, and the score's.")
     ] = None,
     encoding: EncodingOption = "utf-8",
+    undirected: UndirectedOption = None,
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out links that name an unknown entity.")
     ] = False,
@@ -105,6 +106,7 @@ def align(
         link_columns=link_columns,
         vote_columns=vote_columns,
         encoding=encoding,
+        undirected=",".join(undirected) if undirected else None,
         skip_unknown=skip_unknown,
         **asked,
     )

@@ -1,5 +1,6 @@
 """Two graphs and the links between them, from separate files or from a benchmark's folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 
 from dglkepa.data.alignment_folders import PairSources, folder_sources
 from dglkepa.data.alignment_links import LinkReader, Links, ScoredLinks, no_links
+from dglkepa.data.direction import with_undirected
 from dglkepa.data.facts import Facts
+from dglkepa.data.names import Names
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.triples import distinct
@@ -56,6 +59,8 @@ class PairOptions:
     encoding: str = "utf-8"
     skip_unknown: bool = False
     """Leave out links with a name that its graph lacks, which are otherwise an error."""
+    undirected: str | Sequence[str] | None = None
+    """The relations, of either graph, that hold both ways: "knows,kennt" or a list."""
 
 
 def read_pair(
@@ -74,15 +79,19 @@ def read_pair(
     Ids are shuffled by `seed`: in benchmarks the order of ids, or of names, gives the answer away.
     """
     options = options or PairOptions()
-    sources = _sources(first, second, options.fold).overridden(seeds, valid, test)
+    sources = _sources(first, second, options.fold)
+    if options.fold not in (1, sources.fold):
+        raise InputError("--fold would have no effect: only a folder with 721_5fold has folds.")
+    sources = sources.overridden(seeds, valid, test)
     if sources.seeds is None and sources.unsplit is None:
         raise InputError("Give some known matches with --seeds: a file of two columns of names.")
     reading = ReadOptions(options.columns, options.encoding, split=(0, 0), seed=seed)
     shuffler, splitter = np.random.default_rng(seed).spawn(2)
-    left, right = (
-        _shuffled(read_facts(graph, replace(reading, display_names=names)), shuffler)
+    graphs = [
+        read_facts(graph, replace(reading, display_names=names))
         for graph, names in zip(sources.graphs, sources.names, strict=True)
-    )
+    ]
+    left, right = (_shuffled(facts, shuffler) for facts in _undirected(graphs, options.undirected))
     reader = LinkReader(left, right, options.encoding, options.skip_unknown)
     notes = reader.notes
     notes += [f"First graph: {note}" for note in left.notes]
@@ -121,8 +130,20 @@ def _sources(first: Any, second: Any, fold: int) -> PairSources:
     raise InputError("Give two graphs and --seeds, or one folder in DBP15K's or OpenEA's layout.")
 
 
+def _undirected(graphs: list[Facts], named: str | Sequence[str] | None) -> list[Facts]:
+    """Each graph with those of the `named` relations that it has as undirected."""
+    names = [name.strip() for name in named.split(",")] if isinstance(named, str) else named or []
+    own = [list(filter(Names(facts).relations, names)) for facts in graphs]
+    if unknown := [name for name in names if name not in own[0] + own[1]]:
+        raise InputError(f"Neither graph has a relation {unknown[0]!r} to take as undirected.")
+    return [
+        with_undirected(facts, ReadOptions(undirected=relations))
+        for facts, relations in zip(graphs, own, strict=True)
+    ]
+
+
 def _shuffled(facts: Facts, generator: np.random.Generator) -> Facts:
-    """The same graph with random ids, and all of its triples in `train`."""
+    """The same graph with random ids, and all triples in `train`: undirected ones both ways."""
 
     def renumbered(names: Vocabulary) -> tuple[Vocabulary, np.ndarray]:
         order = generator.permutation(len(names))
@@ -130,7 +151,7 @@ def _shuffled(facts: Facts, generator: np.random.Generator) -> Facts:
 
     entities, entity_ids = renumbered(facts.entities)
     relations, relation_ids = renumbered(facts.relations)
-    heads, kinds, tails = facts.known().T
+    heads, kinds, tails = facts.both_ways(facts.known()).T
     triples = distinct(
         np.stack([entity_ids[heads], relation_ids[kinds], entity_ids[tails]], axis=1)
     )

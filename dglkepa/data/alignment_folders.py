@@ -18,6 +18,8 @@ class PairSources:
     test: Any = None
     unsplit: Path | None = None
     """All links in one file, to be split where there are no seeds."""
+    fold: int | None = None
+    """The fold that the links are from, where the folder has folds."""
 
     def overridden(self, seeds: Any, valid: Any, test: Any) -> Self:
         """With the links that the user named. A folder's validation links go with its seeds."""
@@ -58,7 +60,9 @@ def _openea(folder: Path, fold: int) -> PairSources:
     if folds.is_dir() and not (folds / str(fold)).is_dir():
         present = ", ".join(sorted(path.name for path in folds.iterdir()))
         raise InputError(f"{folds} has no fold {fold}. Choose one with --fold: {present}.")
-    home = folds / str(fold) if folds.is_dir() else folder
+    home = folder
+    if folds.is_dir():
+        home, sources = folds / str(fold), replace(sources, fold=fold)
     seeds, valid, test = (find_file(home, f"{part}_links") for part in ("train", "valid", "test"))
     return replace(
         sources, seeds=seeds, valid=valid, test=test, unsplit=find_file(folder, "ent_links")

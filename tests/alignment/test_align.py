@@ -3,14 +3,16 @@ import json
 import random
 from itertools import pairwise
 
+import networkx as nx
 import pandas
 import pyarrow.parquet
 import pytest
 
 import dglkepa
-from dglkepa.data.alignment import read_pair
+from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
+from dglkepa.tasks.alignment.objectives import side_by_side
 from dglkepa.tasks.alignment.twins import relation_twins
 
 QUICK = {"model": "none"}
@@ -48,7 +50,7 @@ def test_command_names_every_unmatched_entity_of_both_graphs(cli, twins, twin_ro
         assert (row["verdict"], row["match"]) == expected
     matched = {(row["entity"], row["match"]) for row in rows if row["match"]}
     assert matched == {link[::-1] for link in matched}
-    assert json.loads((tmp_path / "run" / "run.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "run" / "run.json").read_text())["format_version"] == 2
 
 
 @pytest.mark.parametrize("recipe", ["fast", "best"])
@@ -232,6 +234,8 @@ def test_another_kind_of_run_is_not_overwritten(twins, tmp_path):
         (["--set", "diagonal=true"], "only for transr"),
         (["--no-bootstrapping", "--set", "bootstrap_from=2"], "only for bootstrapping"),
         (["--vote-columns", "1,2,3"], "only for --votes"),
+        (["--fold", "2"], "--fold would have no effect"),
+        (["--undirected", "nowhere"], "Neither graph has a relation 'nowhere'"),
         (["--seeds", "missing.tsv"], "no file"),
     ],
 )
@@ -258,3 +262,20 @@ def test_relations_that_join_the_same_seeds_are_twins(twins):
     assert found["spouse"] == "married_to"
     assert found["birthplace"] == "born_in"
     assert "acted_in" not in found  # it is stated the other way round
+
+
+def test_undirected_facts_count_both_ways_however_they_are_stored():
+    edges = list(nx.gnm_random_graph(60, 240, seed=0).edges)
+    both_ways = [(f"a{h}", "knows", f"a{t}") for edge in edges for h, t in (edge, edge[::-1])]
+    once = [(f"b{h}", "kennt", f"b{t}") for h, t in edges]
+    turned = [row[:: (-1) ** at] for at, row in enumerate(once)]
+    links = [(f"a{node}", f"b{node}") for node in range(60)]
+
+    pair, _ = read_pair(both_ways, turned, links, options=PairOptions(undirected="kennt"))
+    trained = side_by_side(pair, share_relations=True).train.tolist()
+    assert len(trained) == 4 * len(edges)
+    assert sorted(row[::-1] for row in trained) == sorted(trained)
+
+    settings = {"test": links[15:], "undirected": ["kennt"], "epochs": 2, "dim": 8}
+    first, second = (dglkepa.align(both_ways, b, links[:15], **settings) for b in (once, turned))
+    assert first.to_dict()["hits@1"] == second.to_dict()["hits@1"] > 0.9
