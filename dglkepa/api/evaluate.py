@@ -1,4 +1,4 @@
-"""Our ranking, for a model or a decoder that was trained elsewhere."""
+"""Our ranking, for a run on other data, or a model or a decoder that was trained elsewhere."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from dglkepa.data.facts import SPLITS, Facts
-from dglkepa.data.graph import schema_of
+from dglkepa.api.run import Run
+from dglkepa.data.facts import SPLITS, Facts, Triples
+from dglkepa.data.graph import edge_types_of, schema_of
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.vocabulary import Vocabulary
@@ -21,14 +22,23 @@ from dglkepa.nn.flat import Features, stacked
 
 @torch.no_grad()
 def evaluate(
-    model: EdgeModel | Decoder, data: Any, features: Features | None = None, split: str = "test"
+    model: Run | EdgeModel | Decoder,
+    data: Any,
+    features: Features | None = None,
+    split: str = "test",
 ) -> Evaluation:
     """Rank the `test` or `valid` triples of whatever `load` reads, as `Run.evaluate` does.
 
-    A `Decoder` needs `features`, with a row for every node. A model uses its own entity tables.
-    The data must have its split already, as a loaded dataset, a graph with masks or a folder has:
-    one made here could hold out what you trained on.
+    A run or a model uses its own entity tables, whose rows are matched to the data by name. A
+    `Decoder` needs `features`, with a row for every node. The data must have its split already, as
+    a loaded dataset, a graph with masks or a folder has: one made here could hold out what you
+    trained on.
     """
+    if not isinstance(model, Run | EdgeModel | Decoder):
+        raise InputError(
+            f"Give a run, a model or a Decoder, not a {type(model).__name__}. `Run.load` opens a "
+            "run's folder."
+        )
     facts = read_facts(data, ReadOptions(split=(0, 0)))
     if split in SPLITS[1:] and not len(getattr(facts, split)):
         raise InputError(
@@ -37,6 +47,8 @@ def evaluate(
         )
     if isinstance(model, Decoder) == (features is None):
         raise InputError("Give `features` with a Decoder, and only with one.")
+    if isinstance(model, Run):
+        return _evaluate_run(model, facts, split)
     was_training = model.training
     model.eval()
     try:
@@ -45,18 +57,50 @@ def evaluate(
             fields = model.fields(stacked(features, schema_of(facts).node_counts, model.in_feats))
             scorer = model.model.with_entities(fields)
         else:
-            scorer = model
-        if scorer.num_entities != len(facts.entities):
-            raise InputError(
-                f"The model has {scorer.num_entities:,} entities, and the data "
-                f"{len(facts.entities):,}."
-            )
-        return link_prediction.evaluate(scorer, _with_ids_of(scorer, facts), split)
+            scorer = _with_rows_for(facts, model)
+        return link_prediction.evaluate(scorer, _with_relation_ids_of(scorer, facts), split)
     finally:
         model.train(was_training)
 
 
-def _with_ids_of(model: EdgeModel, facts: Facts) -> Facts:
+def _evaluate_run(run: Run, facts: Facts, split: str) -> Evaluation:
+    """The data may hold out what the run trained on, so the notes count its triples as train."""
+    model = _with_rows_for(facts, run.measured_model)
+    facts = _with_relation_ids_of(model, facts)
+    found = link_prediction.evaluate(model, facts, split, run.state.circles)
+
+    ids = np.full(len(run.facts.entities), -1)
+    ids[_rows(facts.entities, run.facts.entities)] = np.arange(len(facts.entities))
+    trained = run.facts.train.copy()
+    trained[:, ::2] = ids[trained[:, ::2]]
+    seen = replace(facts, train=np.concatenate([facts.train, trained[trained.min(axis=1) >= 0]]))
+    return replace(found, **link_prediction.caveats(seen, getattr(facts, split)))
+
+
+def _with_rows_for(facts: Facts, model: EdgeModel) -> EdgeModel:
+    """`model`, with its entities numbered as `facts` numbers them."""
+    if model.entity_names is None and model.num_entities != len(facts.entities):
+        raise InputError(
+            f"The model has {model.num_entities:,} entities, and the data {len(facts.entities):,}."
+        )
+    if model.entity_names is None or model.entity_names == facts.entities:
+        return model
+    rows = torch.from_numpy(_rows(facts.entities, model.entity_names))
+    return model.with_entities({name: table[rows] for name, table in model.entities.items()})
+
+
+def _rows(wanted: Vocabulary, known: Vocabulary) -> np.ndarray:
+    """Each of the `wanted` names' place among the `known` ones."""
+    rows = [known.find(name) for name in wanted]
+    if None in rows:
+        raise InputError(
+            f"The model has no vector for {rows.count(None):,} of the data's {len(wanted):,} "
+            f"entities, such as {wanted[rows.index(None)]!r}. Entities are matched by name."
+        )
+    return np.array(rows)
+
+
+def _with_relation_ids_of(model: EdgeModel, facts: Facts) -> Facts:
     """`facts`, with its relations numbered as the model numbers them."""
     if not model.relation_names:
         if model.num_relations != len(facts.relations):
@@ -66,13 +110,34 @@ def _with_ids_of(model: EdgeModel, facts: Facts) -> Facts:
             )
         return facts
     schema = schema_of(facts)
-    ids = np.array([model.relation_id(edge_type) for edge_type in schema.edge_types])
-    names, edge_types = list(model.relation_names), [schema.edge_types[0]] * model.num_relations
-    for name, edge_type, number in zip(facts.relations, schema.edge_types, ids, strict=True):
-        names[number], edge_types[number] = name, edge_type
-    splits = {split: getattr(facts, split).copy() for split in SPLITS}
-    for triples in splits.values():
-        triples[:, 1] = ids[triples[:, 1]]
-    relations = Vocabulary(names, "relation")
-    schema = replace(schema, edge_types=edge_types, relations=list(range(len(names))))
-    return replace(facts, relations=relations, schema=schema, **splits)
+    found = [model.find_relation(edge_type) for edge_type in schema.edge_types]
+    if None in found:
+        name = facts.relations[schema.relations[found.index(None)]]
+        raise InputError(f"The model has no relation {name!r}. Relations are matched by name.")
+    ids = np.array(found)
+
+    # A model made for a heterograph has a relation for each edge type, where the data may have one
+    # for several. An undirected fact between two node types is then ranked under one of its two.
+    pairs = np.unique(np.column_stack([schema.relations, ids]), axis=0)
+    is_divided = np.bincount(pairs[:, 0]) > 1
+    names, undirected = list(model.relation_names), set()
+    for (head, _, tail), relation, number in zip(
+        schema.edge_types, schema.relations, ids.tolist(), strict=True
+    ):
+        if not is_divided[relation]:
+            names[number] = facts.relations[relation]
+        if relation in facts.undirected and (head == tail or not is_divided[relation]):
+            undirected.add(number)
+
+    def renumbered(triples: Triples) -> Triples:
+        rows = np.where(is_divided[triples[:, 1:2]], facts.canonical(triples), triples)
+        rows[:, 1] = ids[edge_types_of(rows, schema, facts.candidates.types)]
+        return rows
+
+    return replace(
+        facts,
+        relations=Vocabulary(names, "relation"),
+        schema=replace(schema, relations=ids.tolist()),
+        undirected=tuple(sorted(undirected)),
+        **{split: renumbered(getattr(facts, split)) for split in SPLITS},  # type: ignore[arg-type]
+    )

@@ -43,7 +43,7 @@ def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
     schema = schema_of(facts)
     parts = [facts.both_ways(getattr(facts, split)) for split in SPLITS]
     triples, splits = np.concatenate(parts), np.repeat(np.arange(len(parts)), [*map(len, parts)])
-    edge_types = _edge_types_of(triples, schema, facts.candidates.types)
+    edge_types = edge_types_of(triples, schema, facts.candidates.types)
     order = np.argsort(edge_types, kind="stable")
     ends = np.cumsum(np.bincount(edge_types, minlength=len(schema.edge_types)))
     rows_of = dict(zip(schema.edge_types, np.split(order, ends[:-1]), strict=True))
@@ -64,7 +64,7 @@ def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
     return graph
 
 
-def _edge_types_of(triples: Triples, schema: Schema, types: np.ndarray) -> np.ndarray:
+def edge_types_of(triples: Triples, schema: Schema, types: np.ndarray) -> np.ndarray:
     """Each triple's place in `schema.edge_types`, given each entity's node type."""
     places, count = {name: at for at, name in enumerate(schema.node_counts)}, len(schema.ranges)
     keys = np.array(

@@ -42,10 +42,10 @@ def evaluate(
     }
     train = facts.both_ways(facts.train)
     structures = structure_of(triples, train, len(facts.entities), len(facts.relations))
-    return Evaluation.of(split, ranks, relations, structures, **_caveats(facts, triples))
+    return Evaluation.of(split, ranks, relations, structures, **caveats(facts, triples))
 
 
-def _caveats(facts: Facts, held_out: Triples) -> dict[str, Any]:
+def caveats(facts: Facts, held_out: Triples) -> dict[str, Any]:
     """What makes the figures say more, or less, than they seem to."""
     sizes = len(facts.entities), len(facts.relations)
     train = TripleIndex(facts.train, *sizes)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
-from dglkepa.data.graph import RELATION_KEYS, flat_edge_types
+from dglkepa.data.graph import RELATION_KEYS, entity_names, flat_edge_types
+from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
 from dglkepa.nn.fields import EntityField, Fields, random_rows, select, take
 from dglkepa.nn.kernels import keeps_kernel
@@ -50,6 +51,8 @@ class EdgeModel(nn.Module):
         self.num_entities = num_entities
         self.num_relations = num_relations
         self.relation_names: dict[str, int] = {}
+        self.entity_names: Vocabulary | None = None
+        """Whose rows the entity tables hold, where that is known."""
         self.entities = nn.ParameterDict(
             {
                 name: random_rows(num_entities, field.width, field.start_length)
@@ -65,7 +68,9 @@ class EdgeModel(nn.Module):
     @classmethod
     def for_graph(cls, graph: dgl.DGLGraph, dim: int = 100, **options: Any) -> Self:
         """A model with a row for each node of `graph`, and a relation for each edge type."""
-        return cls(graph.num_nodes(), len(relation_names_of(graph)), dim, **options)
+        model = cls(graph.num_nodes(), len(relation_names_of(graph)), dim, **options)
+        model.entity_names = entity_names(graph)
+        return model
 
     @classmethod
     def has_fast_path(cls) -> bool:
@@ -91,7 +96,7 @@ class EdgeModel(nn.Module):
     def relation_ids(self, edges: dgl.udf.EdgeBatch) -> Tensor:
         """Each edge's relation: from its edge type, or from `dgl.ETYPE` on a flat graph."""
         edge_type = edges.canonical_etype
-        if edge_type is None or self._find_relation(edge_type) is None:
+        if edge_type is None or self.find_relation(edge_type) is None:
             for key in RELATION_KEYS:
                 if key in edges.data:
                     return edges.data[key].reshape(-1).long()
@@ -104,14 +109,15 @@ class EdgeModel(nn.Module):
 
     def relation_id(self, edge_type: EdgeType) -> int:
         """The id of the relation that a canonical edge type stands for."""
-        if (number := self._find_relation(edge_type)) is None:
+        if (number := self.find_relation(edge_type)) is None:
             raise InputError(
                 f"The model knows no relation {edge_type[1]!r}. Call attach(graph) first, or give "
                 "the edges relation ids in edata[dgl.ETYPE]."
             )
         return number
 
-    def _find_relation(self, edge_type: EdgeType) -> int | None:
+    def find_relation(self, edge_type: EdgeType) -> int | None:
+        """As `relation_id`, or None."""
         names = self.relation_names
         return names.get(":".join(edge_type), names.get(edge_type[1]))
 
@@ -140,6 +146,7 @@ class EdgeModel(nn.Module):
                     f"The graph has the relation id {last}, and the model's end at "
                     f"{self.num_relations - 1}. Number the relations from 0, with no gaps."
                 )
+        self.entity_names = self.entity_names or entity_names(graph)
         first = 0
         for node_type in graph.ntypes:
             count = graph.num_nodes(node_type)
@@ -153,13 +160,15 @@ class EdgeModel(nn.Module):
         other._modules = dict(self._modules)
         tables = {name: nn.Parameter(rows.detach()) for name, rows in fields.items()}
         other.entities = nn.ParameterDict(tables)
-        other.num_entities = len(fields["embedding"])
+        other.num_entities, other.entity_names = len(fields["embedding"]), None
         return other
 
     def computing_on(self, device: torch.device) -> Self:
         """A copy on `device`, but for the entity tables: it shares those, where they are."""
         moved = deepcopy(self.with_entities({"embedding": torch.empty(0)})).to(device)
-        return moved.with_entities(dict(self.entities))
+        moved = moved.with_entities(dict(self.entities))
+        moved.entity_names = self.entity_names
+        return moved
 
     def with_reverses(self, relations: Tensor) -> Tensor:
         """The rows of `relation` for these ids: (directions, relations)."""

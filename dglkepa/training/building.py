@@ -73,6 +73,7 @@ def _shell(facts: Facts, recipe: Recipe, kind: type[EdgeModel]) -> EdgeModel:
 
 def _complete(model: EdgeModel, facts: Facts, recipe: Recipe) -> EdgeModel:
     model.name_relations(facts.relations.names)
+    model.entity_names = facts.entities
     if recipe.encoder:
         sizes = len(facts.entities), len(facts.relations)
         model.entity_encoder = RGCN(
