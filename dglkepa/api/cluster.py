@@ -67,6 +67,11 @@ def is_first_host(hosts: FilePath) -> bool:
     return own_place(read_hosts(Path(hosts))) == 0
 
 
+def is_split(data: Any) -> bool:
+    """Whether `data` has been read and split already."""
+    return isinstance(data, Facts | KnowledgeGraph) or is_partition(data)
+
+
 def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
     """Whatever `load` reads, or a partitioned graph."""
     if is_partition(data):

@@ -1,12 +1,12 @@
 """What a user asks `fit` to train on, read and gathered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from dglkepa.api.cluster import read_data
+from dglkepa.api.cluster import is_split, read_data
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
 from dglkepa.data.options import ReadOptions
@@ -37,11 +37,23 @@ def read_request(
 ) -> Request:
     kind = None if model is None or isinstance(model, str) else model_class(model)
     recipe = recipe_in(recipe) or recipe
-    facts = read_data(data, options)
     asked = {"model": model_name(kind) if kind else model} | settings
+    asked = {name: value for name, value in asked.items() if value is not None}
+    facts = read_data(data, options_for(recipe, data, options, asked))
     rows = None
     if features is not None:
         rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))
         asked |= {"encoder": asked.get("encoder") or "rgcn", "feature_width": rows.shape[1]}
-    asked = {name: value for name, value in asked.items() if value is not None}
     return Request(facts, options, recipe, asked, kind, rows)
+
+
+def options_for(
+    recipe: str | Recipe | None, data: Any, options: ReadOptions, settings: dict[str, Any]
+) -> ReadOptions:
+    """A tuned recipe brings the search's split, whatever seed training has."""
+    if not isinstance(recipe, Recipe) or is_split(data):
+        return options
+    if tuned_on := recipe.but(**settings).tuned_on:
+        return tuned_on.repeated_in(options)
+    # A recipe that version 0.1.0 tuned does not say how it split, which was with seed 0.
+    return replace(options, seed=0) if recipe.name == "tuned" else options

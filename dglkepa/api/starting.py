@@ -3,17 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import torch
-from torch import Tensor
-
 from dglkepa.api.cluster import FilePath
 from dglkepa.api.request import Request
+from dglkepa.api.resuming import facts_to_resume
 from dglkepa.api.run import Run
 from dglkepa.data.facts import Facts
-from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
-from dglkepa.nn.encoder import features_of
 from dglkepa.training.building import start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.presets import make_recipe
@@ -27,7 +22,7 @@ _ENCODER = ("encoder", "encoder_layers", "feature_width")
 
 def choose_start(request: Request, resumed: Run | None, init_from: Run | FilePath | None) -> Start:
     if resumed is not None:
-        return resumed_start(resumed, request)
+        return resumed_start(resumed, request, may_keep_split=init_from is not None)
     if init_from is None:
         return fresh_start(request)
     earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
@@ -39,6 +34,8 @@ def _start(
 ) -> Start:
     if recipe.feature_width and request.features is None and checkpoint is None:
         raise InputError("This recipe's encoder reads node features. Pass them as `features`.")
+    if recipe.tuned_on and request.recipe and checkpoint is None:
+        facts = recipe.tuned_on.checked(facts)
     model = start_model(facts, recipe, request.kind, request.features)
     return Start(facts, recipe, model, checkpoint or Checkpoint())
 
@@ -50,13 +47,9 @@ def fresh_start(request: Request) -> Start:
     return _start(request, facts, make_recipe(recipe or "fast", facts, asked, request.kind))
 
 
-def resumed_start(run: Run, request: Request) -> Start:
+def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:
     """The saved settings hold. Only `epochs` may change, upward."""
-    if not (_same_triples(run.facts, request.facts) and _same_features(run, request.features)):
-        raise InputError(
-            f"The run in {run.folder} was trained on other data, or another split of it. To start "
-            "from its vectors, use --init-from and a new folder."
-        )
+    facts = facts_to_resume(run, request, may_keep_split)
     wanted = _with_recipe(run.recipe, request.recipe, request.asked)
     more_epochs = wanted.epochs > run.recipe.epochs
     _refuse_changes(
@@ -76,12 +69,13 @@ def resumed_start(run: Run, request: Request) -> Start:
             "To start from its vectors, use --init-from and a new folder."
         )
     progress.refit |= run.state.final_model is not None
-    return _start(request, run.facts, wanted, run.state.checkpoint)
+    return _start(request, facts, wanted, run.state.checkpoint)
 
 
 def start_from(earlier: Run, request: Request) -> Start:
     """The model stays the earlier run's, and so does the recipe unless another is named."""
-    facts, recipe = keep_earlier_split(earlier.facts, request.facts), request.recipe
+    facts = keep_earlier_split(earlier.facts, _with_match_note(earlier, request.facts))
+    recipe = request.recipe
     shape = earlier.recipe.model_options() | earlier.recipe.model_dump(include={"model", *_ENCODER})
     kind = type(earlier.model)
     if isinstance(recipe, str):
@@ -116,15 +110,18 @@ def _refuse_changes(saved: Recipe, wanted: Recipe, fixed: set[str], option: str)
             )
 
 
-def _same_features(run: Run, features: Tensor | None) -> bool:
-    saved = features_of(run.model)
-    return features is None or (saved is not None and torch.equal(saved, features))
-
-
-def _same_triples(saved: Facts, facts: Facts) -> bool:
-    """Whether `facts` is the run's graph, allowing for the split that --init-from may have kept."""
-    if saved.entities != facts.entities or saved.relations != facts.relations:
-        return False
-    if np.array_equal(saved.train, facts.train):
-        return np.array_equal(saved.known(), facts.known())
-    return np.array_equal(distinct(saved.known()), distinct(facts.known()))
+def _with_match_note(earlier: Run, facts: Facts) -> Facts:
+    """Say how many names carry over. With node features, the entities may all be new."""
+    entities = sum(name in earlier.facts.entities for name in facts.entities)
+    relations = sum(name in earlier.facts.relations for name in facts.relations)
+    if not (entities or (relations and earlier.recipe.feature_width)):
+        raise InputError(
+            "--init-from matches entities by name, and the earlier run has none of this graph's. "
+            f"Its names look like {earlier.facts.entities[0]!r}, and these like "
+            f"{facts.entities[0]!r}."
+        )
+    note = (
+        f"Carried over from the earlier run, by name: {entities:,} of {len(facts.entities):,} "
+        f"entities and {relations:,} of {len(facts.relations):,} relations."
+    )
+    return replace(facts, notes=(*facts.notes, note))

@@ -62,7 +62,7 @@ def tune(
         **asked,
     )
     show(found, as_json)
-    say(f"Saved in {out}. Give it to `train` as --recipe, with the same --split and no --seed.")
+    say(f"Saved in {out}. Give it to `train` as --recipe, which then keeps this split.")
 
 
 def _report(found: "Tuning") -> None:

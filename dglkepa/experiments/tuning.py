@@ -11,6 +11,7 @@ from typing import Any
 
 from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
+from dglkepa.api.request import options_for
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError, extra
@@ -21,7 +22,8 @@ from dglkepa.storage.writing import locked, write_atomically
 from dglkepa.text import table
 from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
-from dglkepa.training.recipe import Recipe
+from dglkepa.training.recipe import Recipe, recipe_in
+from dglkepa.training.tuned_split import TunedSplit
 
 _TRIALS = 20
 """Trials are shortened until about this many fit in the time."""
@@ -79,9 +81,9 @@ def tune(
 ) -> Tuning:
     """Search around `recipe` with Optuna for that many `seconds`, or at most that many `trials`.
 
-    It never sees the test triples. `settings` stay as given. The result's `recipe` is for `fit`.
-    `out` is a .json file that holds the best so far after every trial, and that `fit` takes too.
-    `options` and the keywords of `load` are as in `fit`.
+    It never sees the test triples. `settings` stay as given. The result's `recipe` is for `fit`,
+    which then keeps the search's split. `out` is a .json file that holds the best so far after
+    every trial, and that `fit` takes too. `options` and the keywords of `load` are as in `fit`.
     """
     with extra("tune", "Tuning needs"):
         import optuna  # noqa: F401
@@ -93,10 +95,7 @@ def tune(
     with locked(path.parent, path.name) if path else nullcontext(), using_threads(threads):
         if path:
             _check_target(path, overwrite)
-        facts = replace(read_data(data, options), test=no_triples(), false_test=no_triples())
-        if not len(facts.valid):
-            raise InputError("Tuning needs validation triples. Hold some out with --split.")
-        start = make_recipe(recipe, facts, ({"model": model} if model else {}) | settings)
+        facts, start = _read(data, options, recipe, ({"model": model} if model else {}) | settings)
         ranges = {k: span for k, span in _ranges(start, facts).items() if k not in settings}
         cost = epoch_seconds(facts, start, str(usable_device(device)))
         epochs = max(1, min(start.epochs, int(seconds / (trials or _TRIALS) / max(cost, 1e-3))))
@@ -108,6 +107,21 @@ def tune(
     if found is None:
         raise InputError(f"No trial ended within {seconds:g} seconds. Give it more time.")
     return found
+
+
+def _read(
+    data: Any, options: ReadOptions, recipe: str, asked: dict[str, Any]
+) -> tuple[Facts, Recipe]:
+    """The facts without their test triples, and the recipe to start from, which notes the split."""
+    written = recipe_in(recipe)
+    options = options_for(written, data, options, asked)
+    facts = read_data(data, options)
+    if written and (earlier := written.but(**asked).tuned_on):
+        earlier.checked(facts)
+    facts = replace(facts, test=no_triples(), false_test=no_triples())
+    if not len(facts.valid):
+        raise InputError("Tuning needs validation triples. Hold some out with --split.")
+    return facts, make_recipe(recipe, facts, asked).but(tuned_on=TunedSplit.of(facts, options))
 
 
 def _search(

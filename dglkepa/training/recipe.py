@@ -17,6 +17,7 @@ from pydantic import (
 from dglkepa.errors import InputError
 from dglkepa.nn.options import ModelOptions
 from dglkepa.nn.registry import CUSTOM, MODELS
+from dglkepa.training.tuned_split import TunedSplit
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -27,6 +28,8 @@ class Recipe(ModelOptions):
     name: str = "custom"
     model: str = "transr-pa"
     seed: int = Field(0, ge=0, lt=2**63)
+    tuned_on: TunedSplit | None = None
+    """`tune` sets it, so that the recipe is tested on facts that the search did not see."""
 
     epochs: PositiveInt = 100
     """An epoch asks for one end of every training triple."""

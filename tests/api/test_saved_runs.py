@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -21,9 +22,44 @@ def test_there_is_a_run_of_every_format():
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
 def test_a_saved_run_gives_its_distances_and_resumes(folder, tmp_path):
     run, then = dglkepa.Run.load(folder), json.loads((folder / "expected.json").read_text())
-    answers = run.predict(head="ann", relation="knows", k=100, include_known=True)
+    query = then.get("query", {"head": "ann", "relation": "knows"})
+    answers = run.predict(**query, k=100, include_known=True)
     assert {a.tail: a.distance for a in answers} == pytest.approx(then["distances"], abs=1e-4)
     assert run.evaluate().filtered == pytest.approx(then["filtered"])
     assert run.summary().items() >= then["summary"].items()
     copy = shutil.copytree(folder, tmp_path / "run")
     assert dglkepa.fit(run.facts, out=copy, resume=True, epochs=6).summary()["epochs"] > 4
+
+
+@pytest.mark.parametrize("name", ["v1-typed-circles", "v1-from-file"])
+def test_circle_evidence_of_version_1_holds_also_once_it_is_saved_anew(name, tmp_path):
+    then = json.loads((SAVED / name / "expected.json").read_text())
+    dglkepa.Run.load(SAVED / name).save(tmp_path)
+    for run in map(dglkepa.Run.load, (SAVED / name, tmp_path)):
+        answers = run.predict(**then["query"], k=100)
+        assert {a.tail: a.circles for a in answers} == pytest.approx(then["circles"], abs=1e-3)
+        assert run.evaluate().with_circles["filtered"] == pytest.approx(then["with_circles"])
+
+
+def test_the_node_types_of_version_1_become_the_heterographs():
+    graph = dglkepa.Run.load(SAVED / "v1-typed-circles").annotate()
+    counts = {"person": 36, "team": 9, "town": 5}
+    assert {name: graph.num_nodes(name) for name in graph.ntypes} == counts
+    assert graph.num_edges(("team", "based_in", "town")) == 9
+
+
+@pytest.mark.parametrize("split", [(), ("--split", "0.1,0.1")])
+def test_a_run_of_version_1_resumes_from_a_file_that_is_now_read_otherwise(split, cli, tmp_path):
+    """Its names are `Type::id`, and `knows` is stored both ways."""
+    folder, file = shutil.copytree(SAVED / "v1-from-file", tmp_path / "run"), tmp_path / "facts.tsv"
+    then = dglkepa.Run.load(folder).facts
+    names = then.entities, then.relations, then.entities
+    rows = ["\t".join(map(getitem, names, triple)) + "\n" for triple in then.known()]
+    file.write_text("".join(rows))
+    assert dglkepa.load(file).facts.undirected
+    outcome = cli("train", file, "--out", folder, "--resume", "--epochs", 6, *split, "--json")
+    assert (outcome.json["epochs"], outcome.json["ranked"]) == (6, len(then.test))
+    assert "The run keeps" in outcome.err
+    assert (dglkepa.Run.load(folder).facts.known() == then.known()).all()
+    file.write_text("".join(row for row in rows if not row.startswith("Person::0\tplays")))
+    assert "other data" in cli("train", file, "--out", folder, "--resume").err
