@@ -6,6 +6,8 @@ import sys
 import pyarrow as pa
 import pyoxigraph
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from dglkepa.data.io.compression import plain_name
 from dglkepa.data.io.obo import read_obo
@@ -66,6 +68,22 @@ def test_every_syntax_gives_the_same_records(load, suffix, saved):
     assert (records.short_names, records.notes) == ({f"{X}b,c": "b,c"}, ())
 
 
+PIECES = ['"', "\\", " .\n", " <a:g>", " _:g", "^^", "@en", "<<(", "\\u0041"]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_size=6).map("".join)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(TEXTS, min_size=1, unique=True), st.sampled_from(["", "@de", "^^<a:t>"]))
+@pytest.mark.parametrize(("name", "graph"), [("g.nt", ""), ("g.nq", ""), ("g.nq", "<a:g>")])
+def test_a_dump_keeps_any_text(load, name, graph, texts, tag):
+    spelled = ["".join(f"\\U{ord(letter):08X}" for letter in text) for text in texts]
+    tails = ["<a:b>", "<<( <a:a> <a:p> <a:c> )>>", *(f'"{text}"{tag}' for text in spelled)]
+    records = load("".join(f"<a:é>\t<a:p>  {tail} {graph}. # so\n" for tail in tails), name)
+    assert list(as_rows(records.edges)) == [("a:é", "a:p", "a:b")]
+    expected = [("a:é", "a:p", text, "attribute", tag.strip("^<>")) for text in texts]
+    assert list(as_rows(records.literals)) == expected
+
+
 def test_rdf_is_read_as_any_file_is(write, read):
     assert read(write(N_TRIPLES, "g.nt")) == [(f"{X}a#1", f"{X}in", f"{X}b,c")]
 
@@ -121,7 +139,8 @@ def test_rdf_names_its_extra(load, monkeypatch, module, name):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_broken_lines_cost_only_themselves(load, seed):
+def test_broken_lines_cost_only_themselves(load, monkeypatch, seed):
+    monkeypatch.setattr("dglkepa.data.io.rdf_lines._BLOCK_BYTES", 10_000)
     rng = random.Random(seed)
     facts = [(f"{X}{n}", f"{X}next", f"{X}{n + 1}") for n in range(3000)]
     lines = ["<{}> <{}> <{}> .".format(*fact) for fact in facts]
@@ -196,6 +215,7 @@ def both(*members):
         (":in a owl:ObjectProperty ; rdfs:domain :a ; rdfs:subPropertyOf :of ; :by :i .", []),
         (":o a owl:Ontology ; owl:imports :p ; foaf:maker :i .", []),
         (":a :in :b . [ a owl:Axiom ; owl:annotatedSource :a ; :by :i ] .", ["a in b"]),
+        ("@prefix sh: <http://www.w3.org/ns/shacl#> . :a sh:property [ sh:class :b ] .", []),
         (":a :in :b {| :by :i |} .", ["a in b"]),
         (":a a owl:Class ; owl:deprecated true ; rdfs:subClassOf :b .", []),
         (":a a owl:Class ; rdfs:seeAlso :page ; oio:inSubset :slim .", []),
@@ -218,7 +238,7 @@ date: yesterday
 [Term]
 id: hand
 name: hand
-def: "The arm's \\"end\\"." [PMID:1]
+def: "The arm's \\"end\\"." [PMID:1, page 2]
 synonym: "manus" EXACT []
 is_a: part ! body part
 intersection_of: part

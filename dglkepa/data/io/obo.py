@@ -21,6 +21,7 @@ _LINKS = {
     "disjoint_from": OWL + "disjointWith",
     "union_of": OWL + "unionOf",
 }
+_QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 _TEXTS = {"name": "name", "def": "definition", "comment": "comment"}
 
 
@@ -42,13 +43,15 @@ def read_obo(path: Path, options: ReadOptions) -> Records:
 
 
 def _as_version_1_4(text: str) -> str:
-    """fastobo refuses the older spellings of synonyms and cross-references."""
-    text = re.sub(
-        r'(?m)^(?:(exact|narrow|broad|related)_)?synonym: *("(?:[^"\\\n]|\\.)*") *\[',
-        lambda old: f"synonym: {old[2]} {(old[1] or 'related').upper()} [",
-        text,
-    )
-    return re.sub(r"(?m)^xref_(analog|unknown|unk):", "xref:", text)
+    """fastobo refuses older spellings, and the loosely written sources of a text, which we drop."""
+
+    def synonym(old: re.Match[str]) -> str:
+        return f"\nsynonym: {old[2]} {(old[3] or old[1] or 'related').upper()} []"
+
+    scopes = "(?i:(exact|narrow|broad|related))"
+    text = re.sub(rf"\n(?:{scopes}_)?synonym: *({_QUOTED}) *{scopes}?.*", synonym, text)
+    text = re.sub(rf"\ndef: *({_QUOTED}) *(\[.*|(?=\n))", r"\ndef: \1 []", text)
+    return re.sub(r"\nxref_(analog|unknown|unk):", "\nxref:", text)
 
 
 def _parse(stanza: str, path: Path, above: int, skipped: list[int] | None) -> list[Any]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dglkepa.data.io.grid import Mask
 from dglkepa.data.io.owl_expressions import Expressions
 from dglkepa.data.io.rdf_statements import (
     LABEL,
@@ -22,11 +23,12 @@ from dglkepa.data.io.rdf_statements import (
 )
 
 _SWRL = "http://www.w3.org/2003/11/swrl#"
+_SHACL = "http://www.w3.org/ns/shacl#"
 _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
 _N3_LOGIC = "http://www.w3.org/2000/10/swap/log#"
 
 # The terms of these vocabularies, such as owl:Class and owl:Thing, are never entities.
-_VOCABULARIES = (RDF, RDFS, OWL, XSD, OBO_IN_OWL, _SWRL, _SKOS_XL)
+_VOCABULARIES = (RDF, RDFS, OWL, XSD, OBO_IN_OWL, _SWRL, _SHACL, _SKOS_XL)
 # Links by these relations are never facts, except for the two that state an equality.
 _SCHEMA = (OWL, RDFS + "domain", RDFS + "range", RDFS + "subPropertyOf", _N3_LOGIC)
 _EQUALITIES = (OWL + "sameAs", OWL + "equivalentClass")
@@ -46,6 +48,7 @@ class Ontology:
 
     def __init__(self, statements: pa.Table) -> None:
         self._statements = statements
+        self._relations: list[str] = statements["relation"].unique().to_pylist()
         typing = self._having(TYPE)
         kinds = typing["tail"]
         telling = within(kinds, *_VOCABULARIES) & ~among(kinds, [OWL + "NamedIndividual"])
@@ -80,10 +83,11 @@ class Ontology:
         table = self._annotations_as_literals(pa.concat_tables([table, new]), hidden)
 
         heads, relations, tails, _ = table.columns
-        plumbing = within(relations, *_SCHEMA) & ~among(relations, _EQUALITIES)
+        plumbing = self._by(relations, *_SCHEMA) & ~among(relations, _EQUALITIES)
         plumbing |= among(tails, hidden) | within(tails, *_VOCABULARIES)
         links = is_link(table)
         plumbing = (plumbing & links) | among(heads, hidden) | within(heads, *_VOCABULARIES)
+        plumbing |= self._by(relations, _SHACL)
         # What is said of a property describes no entity, unless a fact links to the property.
         linked = tails.filter(links & ~plumbing & among(tails, self.properties))
         plumbing |= among(heads, self.properties.difference(linked.to_pylist()))
@@ -95,7 +99,11 @@ class Ontology:
         return table.filter(~plumbing) if plumbing.any() else table, notes
 
     def _having(self, *relations: str) -> pa.Table:
-        return self._statements.filter(within(self._statements["relation"], *relations))
+        return self._statements.filter(self._by(self._statements["relation"], *relations))
+
+    def _by(self, relations: pa.ChunkedArray, *namespaces: str) -> Mask:
+        """As `within`, but at no cost for a large dump that has no such relation."""
+        return among(relations, (iri for iri in self._relations if iri.startswith(namespaces)))
 
     def _texts(self) -> dict[str, list[tuple[str, str]]]:
         """Older OBO exports and SKOS-XL put each synonym on a node. These are the nodes' texts."""
@@ -114,8 +122,8 @@ class Ontology:
         annotations = self.declared(OWL + "AnnotationProperty") | {RDFS + "seeAlso"}
         describing = among(heads, self.classes) & ~among(tails, self.classes)
         describing &= among(relations, annotations | {RDFS + "isDefinedBy"})
-        describing |= among(heads, self.properties) & ~within(relations, *_SCHEMA, TYPE)
-        describing |= within(relations, OBO_IN_OWL)
+        describing |= among(heads, self.properties) & ~self._by(relations, *_SCHEMA, TYPE)
+        describing |= self._by(relations, OBO_IN_OWL)
         describing &= is_link(table) & ~among(tails, hidden)
         if not describing.any():
             return table

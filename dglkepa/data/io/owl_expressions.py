@@ -14,7 +14,6 @@ from dglkepa.data.io.rdf_statements import (
     among,
     as_rows,
     is_link,
-    within,
 )
 
 Term = tuple[str, str | None]
@@ -32,7 +31,7 @@ class Expressions:
     def __init__(self, statements: pa.Table) -> None:
         self._statements = statements
         self._parts: dict[str, dict[str, Term]] = defaultdict(dict)
-        parts = statements.filter(within(statements["relation"], *_PARTS))
+        parts = statements.filter(among(statements["relation"], _PARTS))
         for node, part, tail, tag in as_rows(parts):
             self._parts[node][part] = tail, tag
         self.nodes = {

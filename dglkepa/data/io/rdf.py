@@ -1,6 +1,5 @@
 """RDF files, in each syntax that pyoxigraph parses."""
 
-import io
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any
 from dglkepa.data.io.compression import open_bytes
 from dglkepa.data.io.delimited import read_text
 from dglkepa.data.io.rdf_graph import to_records
+from dglkepa.data.io.rdf_lines import read_lines
 from dglkepa.data.io.rdf_statements import import_oxigraph, scope_blanks, tabulate
 from dglkepa.data.io.rdf_xml import is_xml, read_xml
 from dglkepa.data.io.records import Records
@@ -27,7 +27,6 @@ RDF_FORMATS = {
 }
 
 _HEAD_BYTES = 1 << 14
-_BLOCK_BYTES = 1 << 16
 
 _OTHER_OWL = {
     "OWL/XML": rb"<(\w+:)?Ontology\s[^>]*>\s*(<!--[^>]*>\s*)*<(\w+:)?(Prefix|Import|Declaration)\b",
@@ -43,10 +42,10 @@ def read_rdf(path: Path, suffix: str, options: ReadOptions) -> Records:
     prefixes: dict[str, str] = {}
     skipped: list[int] = []
     if by_line := suffix in (".nt", ".nq"):
-        quads = _parse_lines(path, syntax, options, skipped)
+        statements = read_lines(path, syntax, options, skipped)
     else:
         quads = _parse_document(path, syntax, options.encoding, prefixes)
-    statements = tabulate((quad.subject, quad.predicate, quad.object) for quad in quads)
+        statements = tabulate((quad.subject, quad.predicate, quad.object) for quad in quads)
     return to_records(scope_blanks(statements, path, labelled=by_line), path, prefixes, skipped)
 
 
@@ -89,40 +88,3 @@ def _parse_document(
             ) from None
         raise InputError(f"{path} is not valid {syntax.name}: {error.args[0]}") from None
     prefixes.update(quads.prefixes)
-
-
-def _parse_lines(
-    path: Path, syntax: Any, options: ReadOptions, skipped: list[int]
-) -> Iterator[Any]:
-    """Yields the statements, and adds the numbers of broken lines to `skipped`.
-
-    After an open quote the parser would swallow good lines, so a block that fails is parsed again
-    line by line.
-    """
-    parse = import_oxigraph(path).parse
-    utf8 = options.encoding == ReadOptions.encoding
-    start = 1
-    with open_bytes(path) if utf8 else io.BytesIO(read_text(path, options.encoding)) as file:
-        while lines := file.readlines(_BLOCK_BYTES):
-            try:
-                yield from list(parse(b"".join(lines), syntax))
-            except (SyntaxError, MemoryError):
-                for number, line in enumerate(lines, start):
-                    try:
-                        yield from list(parse(line.removeprefix(BOM_UTF8), syntax))
-                    except (SyntaxError, MemoryError) as error:
-                        if not options.skip_bad_lines:
-                            raise _broken(path, syntax.name, number, error) from None
-                        skipped.append(number)
-            start += len(lines)
-
-
-def _broken(path: Path, syntax: str, line: int, error: Exception) -> InputError:
-    cause = re.sub(r"^Parser error .*?: ", "", error.args[0])
-    hint = " If the file is not UTF-8, name its encoding with --encoding." * (
-        "utf" in cause.lower()
-    )
-    return InputError(
-        f"{path} is not valid {syntax} at line {line}: {cause[:200]}. "
-        f"To skip and count such lines, add --skip-bad-lines.{hint}"
-    )

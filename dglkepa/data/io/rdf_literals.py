@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dglkepa.data.io.grid import as_mask
 from dglkepa.data.io.rdf_names import last_part
+from dglkepa.data.io.rdf_statements import each_once
 from dglkepa.data.literals import ATTRIBUTE, DESCRIPTION, LITERALS, NAME, SYNONYM
 
 # A predicate is known by its last part, in any vocabulary. Names stand in order of preference.
@@ -25,8 +26,7 @@ _PERSONAL_TITLES = ("http://xmlns.com/foaf/0.1/title", "http://www.w3.org/2006/v
 
 def with_roles(statements: pa.Table) -> pa.Table:
     """Literal statements as `LITERALS`, each once. The names come first, the best at the top."""
-    table = statements.group_by(statements.column_names, use_threads=False).aggregate([])
-    entities, predicates, values, tags = table.columns
+    entities, predicates, values, tags = each_once(statements).columns
     distinct = predicates.unique()
     words = [_word(predicate) for predicate in distinct.to_pylist()]
     word_of = pc.index_in(predicates, distinct)

@@ -20,6 +20,8 @@ OWL = "http://www.w3.org/2002/07/owl#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
 OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
 TYPE, LABEL, SUBCLASS = RDF + "type", RDFS + "label", RDFS + "subClassOf"
+QUOTED_TRIPLE = RDF + "Statement"
+"""Stands for a triple that is a tail. Like all links to RDF's own words, that one is left out."""
 
 STATEMENTS = pa.schema((column, pa.string()) for column in ("head", "relation", "tail", "tag"))
 """`tag` is null for a link. For a literal it is as in `LITERALS`, and `tail` is the value."""
@@ -46,8 +48,7 @@ def tabulate(triples: Iterable[tuple[Any, Any, Any]]) -> pa.Table:
         if type(tail) is Literal:
             tag = f"@{tail.language}" if tail.language else tail.datatype.value
             return subject, relation.value, tail.value, "" if tag == XSD + "string" else tag
-        # A quoted triple is no entity. Like all links to RDF's own words, this one is left out.
-        other = f"_:{tail.value}" if type(tail) is BlankNode else RDF + "Statement"
+        other = f"_:{tail.value}" if type(tail) is BlankNode else QUOTED_TRIPLE
         return subject, relation.value, other, None
 
     return as_table(starmap(row, triples))
@@ -62,6 +63,13 @@ def as_table(statements: Iterable[Statement]) -> pa.Table:
 
 def as_rows(table: pa.Table) -> Iterable[Any]:
     return zip(*(column.to_pylist() for column in table.columns), strict=True)
+
+
+def each_once(table: pa.Table) -> pa.Table:
+    """Without repeated rows, in the same order."""
+    numbered = table.append_column("row", pa.array(np.arange(len(table))))
+    first = numbered.group_by(table.column_names).aggregate([("row", "min")])["row_min"]
+    return table if len(first) == len(table) else table.take(np.sort(first))
 
 
 def among(cells: pa.ChunkedArray, names: Iterable[str]) -> Mask:

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from dglkepa.data.io.grid import as_mask
 from dglkepa.data.io.rdf_names import distinct, last_part
-from dglkepa.data.io.rdf_statements import OWL, RDF, RDFS, TYPE, among, within
+from dglkepa.data.io.rdf_statements import OWL, RDF, RDFS, TYPE, among, each_once, within
 from dglkepa.data.io.records import TYPES
 
 MAX_CLASSES = 100
@@ -31,7 +31,7 @@ def types_from_classes(edges: pa.Table) -> pa.Table:
     facts = facts.filter(~within(facts["tail"], *_SAY_NOTHING))
     classes = facts["tail"].unique()
     members = facts.filter(~as_mask(pc.is_in(facts["head"], classes)))
-    members = members.group_by(["head", "tail"], use_threads=False).aggregate([])
+    members = each_once(members.select(["head", "tail"]))
     used, typed = members["tail"].unique(), len(members["head"].unique())
     if not 0 < len(used) <= min(MAX_CLASSES, typed / 2):
         return TYPES.empty_table()
