@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from dglkepa.data.io.compression import plain_name
 from dglkepa.data.io.obo import read_obo
 from dglkepa.data.io.rdf import RDF_FORMATS, read_rdf
+from dglkepa.data.io.rdf_blanks import blanks_apart
 from dglkepa.data.io.rdf_statements import OWL, RDF, RDFS, TYPE, XSD, as_rows
 from dglkepa.data.io.rdf_types import types_from_classes
 from dglkepa.data.io.records import EDGES
@@ -160,21 +161,17 @@ def test_a_formula_is_not_asserted(load):
     assert brief(records.edges) == ["a p b"]
 
 
-def blanks(records):
-    return {cell for row in as_rows(records.edges) for cell in row if cell.startswith("_:")}
+def test_anonymous_nodes_are_numbered(load):
+    records = load(PREFIXES + '_:x :code "_:x" ; :in :b . :a :has [ :in _:x ] .')
+    assert brief(records.edges) == ["_:g0 in b", "_:g1 in _:g0", "a has _:g1"]
+    assert brief(records.literals, "entity", "value") == ["_:g0 _:x"]
 
 
-def test_blank_nodes_repeat_between_reads_and_differ_between_files(load):
-    text = PREFIXES + ':a :has [ :in :b ; :code "_:b0" ], [ :in :c ] .'
-    first = load(text)
-    assert len(first.edges) == 4 and len(blanks(first)) == 2
-    assert first.edges == load(text).edges
-    assert first.literals["value"].to_pylist() == ["_:b0"]
-    assert first.literals["entity"][0].as_py() in blanks(first)
-    assert not blanks(first) & blanks(load(text.replace(":c", ":d")))
-    one, two = "_:n <a:p> <a:b> .", "_:n <a:p> <a:c> ."
-    assert blanks(load(one, "one.nt")) != blanks(load(two, "two.nt"))
-    assert blanks(load(one, "train.nt")) == blanks(load(two, "test.nt")) == {"_:n"}
+def test_each_file_has_its_own_blank_nodes(load):
+    texts = {"a.nt": "_:n <a:p> <a:b> .", "b.nt": '_:m <a:p> _:n .\n_:n <a:q> "_:n" .'}
+    one, two = blanks_apart({name: load(text, name) for name, text in texts.items()}).values()
+    assert (brief(one.edges), brief(two.edges)) == (["_:n a:p a:b"], ["_:m a:p _:n~2"])
+    assert brief(two.literals, "entity", "value") == ["_:n~2 _:n"]
 
 
 def some(relation, filler):

@@ -8,9 +8,10 @@ from typing import Any
 
 from dglkepa.data.io.compression import open_bytes
 from dglkepa.data.io.delimited import read_text
+from dglkepa.data.io.rdf_blanks import number_blanks
 from dglkepa.data.io.rdf_graph import to_records
 from dglkepa.data.io.rdf_lines import read_lines
-from dglkepa.data.io.rdf_statements import import_oxigraph, scope_blanks, tabulate
+from dglkepa.data.io.rdf_statements import import_oxigraph, tabulate
 from dglkepa.data.io.rdf_xml import is_xml, read_xml
 from dglkepa.data.io.records import Records
 from dglkepa.data.options import ReadOptions
@@ -41,12 +42,13 @@ def read_rdf(path: Path, suffix: str, options: ReadOptions) -> Records:
     syntax = getattr(oxigraph.RdfFormat, _syntax(path, suffix))
     prefixes: dict[str, str] = {}
     skipped: list[int] = []
-    if by_line := suffix in (".nt", ".nq"):
+    if suffix in (".nt", ".nq"):
         statements = read_lines(path, syntax, options, skipped)
     else:
         quads = _parse_document(path, syntax, options.encoding, prefixes)
         statements = tabulate((quad.subject, quad.predicate, quad.object) for quad in quads)
-    return to_records(scope_blanks(statements, path, labelled=by_line), path, prefixes, skipped)
+        statements = number_blanks(statements, path)
+    return to_records(statements, path, prefixes, skipped)
 
 
 def _syntax(path: Path, suffix: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from hashlib import blake2b
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
@@ -83,33 +82,3 @@ def within(cells: pa.ChunkedArray, *namespaces: str) -> Mask:
 
 def is_link(statements: pa.Table) -> Mask:
     return as_mask(statements["tag"].is_null())
-
-
-def scope_blanks(statements: pa.Table, path: Path, labelled: bool) -> pa.Table:
-    """Give blank nodes names that are the same at each read, and that no other file's have.
-
-    Unless they are all `labelled` in the file they are numbered, as the parser labels them at
-    random. Each name ends in a digest of what the file says about its blank nodes.
-    """
-    if labelled and re.fullmatch(r"train|valid|validation|dev|test", path.name.split(".")[0]):
-        return statements  # the splits of one graph share their labels
-    in_head = within(statements["head"], "_:")
-    in_tail = within(statements["tail"], "_:") & is_link(statements)
-    names: dict[str, str] = {}
-    digest = blake2b(digest_size=4)
-    for head, relation, tail, tag in as_rows(statements.filter(in_head | in_tail)):
-        ends = [
-            names.setdefault(end, end if labelled else f"_:b{len(names)}")
-            if end.startswith("_:")
-            else end
-            for end in (head, tail if tag is None else f'"{tail}')
-        ]
-        digest.update(f"{ends}{relation}".encode())
-    if not names:
-        return statements
-    old = pa.array(list(names))
-    new = pa.array([f"{name}.{digest.hexdigest()}" for name in names.values()])
-    for at, blank in ((0, in_head), (2, in_tail)):
-        renamed = pc.if_else(blank, new.take(pc.index_in(statements[at], old)), statements[at])
-        statements = statements.set_column(at, STATEMENTS.field(at), renamed)
-    return statements

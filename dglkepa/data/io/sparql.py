@@ -17,7 +17,7 @@ from dglkepa.data.io.grid import Grid
 from dglkepa.data.io.labels import LABEL as TRUTH
 from dglkepa.data.io.labels import read_labels
 from dglkepa.data.io.rdf_graph import to_records
-from dglkepa.data.io.rdf_statements import LABEL, as_rows, import_oxigraph, scope_blanks, tabulate
+from dglkepa.data.io.rdf_statements import LABEL, as_rows, import_oxigraph, tabulate
 from dglkepa.data.io.records import EDGES, Records
 from dglkepa.data.io.tables import HEAD, RELATION, TAIL
 from dglkepa.data.options import ReadOptions
@@ -36,7 +36,7 @@ def is_sparql_results(path: Path, options: ReadOptions) -> bool:
 def read_sparql(path: Path, options: ReadOptions) -> Records:
     """Columns are found as in any table. `?xLabel` names `?x`, as in Wikidata's results."""
     results = _Results(path, options)
-    statements = scope_blanks(tabulate(results.triples()), path, labelled=True)
+    statements = tabulate(results.triples())
     records = to_records(statements, path, {}, results.skipped)
     edges = records.edges
     if results.truths:
