@@ -56,7 +56,7 @@ def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:
         run.recipe,
         wanted,
         set(Recipe.model_fields) - ({"epochs"} if more_epochs else set()),
-        "--resume",
+        f"--resume of the run in {run.folder}",
     )
     progress = run.progress
     if progress.ending == "diverged":

@@ -79,7 +79,10 @@ def _write(facts: Facts, count: int, folder: Path) -> PartitionReport:
             entity_of_row, triple_of_edge = dgl.distributed.partition_graph(
                 graph, _GRAPH, count, str(folder), balance_edges=True, return_mapping=True
             )
-    except (IndexError, dgl.DGLError):  # how DGL meets a part with no node or no edge
+    except (IndexError, dgl.DGLError) as error:
+        if "Write incomplete" in str(error):
+            raise OSError("A part could not be written whole. The disk may be full") from None
+        # This is how DGL meets a part with no node or no edge.
         raise InputError(
             f"This graph cannot be cut into {count} parts that all hold triples. Ask for fewer."
         ) from None

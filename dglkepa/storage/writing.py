@@ -55,7 +55,8 @@ def contents(folder: Path) -> list[Path]:
 
 @contextmanager
 def staged(folder: Path, last: str = "") -> Iterator[Path]:
-    """A hidden folder to write in. If all goes well, its files move to `folder`, `last` last.
+    """A hidden folder to write in. If all goes well, its files move to `folder`, the one named
+    `last` after the others.
 
     What a killed process leaves is removed by the next write to `folder`.
     """
@@ -63,7 +64,7 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
     _remove_abandoned(folder)
     scratch = folder / f".partial-{uuid4().hex}"
     try:
-        with naming_file(folder / last), _owning(scratch, timeout=-1):
+        with naming_file(folder), _owning(scratch, timeout=-1):
             scratch.mkdir()
             yield scratch
             for path in sorted(contents(scratch), key=lambda path: path.name == last):
@@ -75,7 +76,7 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
 
 def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
     """Call `write` on a hidden file, which takes the place of `path` once it is whole on disk."""
-    with staged(path.parent, path.name) as scratch:
+    with staged(path.parent) as scratch, naming_file(path):
         write(scratch / path.name)
         with (scratch / path.name).open("rb+") as file:
             os.fsync(file.fileno())

@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -229,3 +230,14 @@ def test_escape_codes_never_reach_the_terminal(cli, tmp_path):
         text = outcome.out + outcome.err
         assert "]0;x" in text, command
         assert text.replace("\n", "").isprintable(), command
+
+
+def test_a_part_that_dgl_cannot_write_is_a_disk_error(tmp_path):
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limit[1]))
+    try:
+        with pytest.raises(OSError, match="disk may be full") as error:
+            dglkepa.partition(VILLAGE, 2, tmp_path / "parts")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert error.value.filename == str(tmp_path / "parts")
