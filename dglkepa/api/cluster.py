@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dglkepa.api.handover import write_start
-from dglkepa.api.saving import RunState, read_state
+from dglkepa.api.saving import RunState, read_state, saved_facts
 from dglkepa.data.dataset import KnowledgeGraph
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
@@ -20,6 +20,7 @@ from dglkepa.distributed.partition import Partition, PartitionReport, is_partiti
 from dglkepa.distributed.stages import check_distributable
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT, Supervisor
 from dglkepa.errors import InputError
+from dglkepa.storage.folder import MANIFEST
 from dglkepa.storage.writing import contents, locked
 from dglkepa.training.progress import Status
 from dglkepa.training.stages import Start
@@ -69,15 +70,19 @@ def is_first_host(hosts: FilePath) -> bool:
 
 def is_split(data: Any) -> bool:
     """Whether `data` has been read and split already."""
-    return isinstance(data, Facts | KnowledgeGraph) or is_partition(data)
+    return isinstance(data, Facts | KnowledgeGraph) or _is_saved(data)
+
+
+def _is_saved(data: Any) -> bool:
+    return isinstance(data, str | PathLike) and (Path(data).expanduser() / MANIFEST).is_file()
 
 
 def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
-    """Whatever `load` reads, or a partitioned graph."""
-    if is_partition(data):
+    """Whatever `load` reads, a partitioned graph, or a run's own copy of its graph."""
+    if _is_saved(data):
         if options:
-            options.refuse(f"{data} was read and split by `partition`.")
-        return Partition(Path(data)).facts()
+            options.refuse(f"{data} was read and split when it was saved.")
+        return Partition(Path(data)).facts() if is_partition(data) else saved_facts(Path(data))
     if options and isinstance(data, Facts | KnowledgeGraph):
         options.refuse("This data was read and split by `load`.")
     return read_facts(data, options)

@@ -33,7 +33,7 @@ def facts_to_resume(run: Run, request: Request, may_keep_split: bool) -> Facts:
     if not (_same(np.concatenate(parts), given.known(), either) and _same_features(run, request)):
         raise InputError(
             f"The run in {run.folder} was trained on other data. To start from its vectors, use "
-            "--init-from and a new folder."
+            "--init-from and a new folder. To go on with its own facts, give the run as the data."
         )
 
     options, same_types = request.options, _node_types(saved) == _node_types(given)

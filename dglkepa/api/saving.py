@@ -85,6 +85,17 @@ def read_state(folder: Path, kind: ModelClass = None) -> RunState:
                 raise
 
 
+def saved_facts(folder: Path) -> Facts:
+    """The graph of a run, without its model."""
+    folder = folder.expanduser()
+    try:
+        return read_facts(folder, read_manifest(folder, KIND)["files"])
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError):
+        raise damaged(folder, "its names and triples cannot be read") from None
+
+
 def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> RunState:
     read = cache(partial(read_tensors, folder))
 

@@ -63,3 +63,4 @@ def test_a_run_of_version_1_resumes_from_a_file_that_is_now_read_otherwise(split
     assert (dglkepa.Run.load(folder).facts.known() == then.known()).all()
     file.write_text("".join(row for row in rows if not row.startswith("Person::0\tplays")))
     assert "other data" in cli("train", file, "--out", folder, "--resume").err
+    assert cli("train", folder, "--out", folder, "--resume", "--epochs", 7).code == 0
