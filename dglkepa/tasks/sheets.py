@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
+from dglkepa.data.io.quoting import as_text
 from dglkepa.errors import InputError
 from dglkepa.storage.writing import write_atomically
 
@@ -44,8 +45,3 @@ def _write_text(path: Path, columns: Columns, separator: str) -> None:
         writer.writerow(columns)
         for row in zip(*columns.values(), strict=True):
             writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)
-
-
-def as_text(cell: str) -> str:
-    """With an apostrophe before it, if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

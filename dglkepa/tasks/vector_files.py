@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from dglkepa.data.io.quoting import as_text
 from dglkepa.data.limits import check_size
-from dglkepa.tasks.sheets import as_text
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,16 @@ def test_letters_in_a_list_are_a_fact(read):
     assert read([("h", "r", "t")]) == [("h", "r", "t")]
 
 
-def test_undirected_edges_run_both_ways(read):
-    graph = nx.Graph([("a", "b", {"label": "near"})])
-    assert read(graph) == [("a", "near", "b"), ("b", "near", "a")]
+def test_networkx_gives_types_names_and_direction(named):
+    graph = nx.Graph([(1, 2, {"label": "near"})])
+    graph.add_nodes_from([(1, {"type": "town", "name": "Bath", "vector": np.ones(2)})])
+    graph.add_nodes_from([(2, {"type": "river", "length": 134}), (3, {"name": "Alone"})])
+    facts = read_facts(graph)
+    assert len(facts.train) == 1 and facts.undirected == (0,)
+    assert (facts.entities.names, facts.schema.node_counts) == (["2", "1"], {"river": 1, "town": 1})
+    assert facts.display_names == {"1": "Bath"}
+    assert sorted(facts.literals["value"].to_pylist()) == ["134", "Alone", "Bath"]
+    assert named(read_facts(nx.DiGraph([("a", "b")]))) == [("a", "edge", "b")]
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,28 @@ def test_other_tables(write, content):
     wanted = [Column("left"), Column("right", ["kg2"]), Column("score", required=False)]
     table = read_table(write(content), wanted)
     assert (table["left"], table["right"], "score" in table) == (["007"], ["x y"], False)
+
+
+def test_type_columns_come_with_the_triples(write):
+    table = read_triples(write("head_type,head,relation,tail_type,tail\nherb,0,eases,ill,0\n"))
+    assert table.rows() == [("0", "eases", "0")]
+    assert (table["head_type"], table["tail_type"]) == (["herb"], ["ill"])
+    assert "head_type" not in read_triples(write("a,r,b\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("Paris, Texas\nname\n2,4-D\n", "list.txt"),
+        ('id\n"Paris, Texas"\nname\n"2,4-D"\n', "list.csv"),
+        ('rank,id\n1,"Paris, Texas"\n2,name\n3,"2,4-D"\n', "list.csv"),
+    ],
+)
+def test_a_list_of_names(write, content, name):
+    table = read_table(write(content, name), [Column("entity", ["id"], ["name"])])
+    assert table["entity"] == ["Paris, Texas", "name", "2,4-D"]
+
+
+def test_a_name_that_kept_its_apostrophe_is_found(write):
+    table = read_triples(write("'=1,of,arm\n"))
+    assert table.ids("head", Vocabulary(["arm", "=1"], "entity")).tolist() == [1]

@@ -4,13 +4,14 @@ import io
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dglkepa.data import limits
 from dglkepa.data.io.tables import read_triples
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
+from dglkepa.tasks.sheets import write_sheet
 
 FACTS = [("arm", "part_of", "body"), ("hand", "near", "Zoë"), ("hand", "part_of", "arm")]
 
@@ -71,6 +72,10 @@ SAVINGS = {
     "joined files": "".join("head\trelation\ttail\n" + text([row]) for row in FACTS),
     "pandas index": pd.DataFrame(FACTS, columns=["head", "relation", "tail"]).to_csv(),
     "pandas defaults": pd.DataFrame(FACTS).to_csv(),
+    "pandas index alone": pd.DataFrame(FACTS).to_csv(header=False),
+    "count line": "3\n" + text(),
+    "comments": "# Made by hand\n# on\ta\tMonday\n\n" + text(),
+    "commented header": "# v2\n# tail\trelation\thead\n" + text([row[::-1] for row in FACTS]),
     "pandas numbers": pd.DataFrame(FACTS).to_csv(index=False),
 }
 
@@ -144,10 +149,13 @@ def test_another_encoding_needs_the_option(write, read, encoding):
         ("who,does,what\n" + "".join(f"{n},0,1\n" for n in range(20)), "looks like a header"),
         ("My graph\n" + text(), "line 1 has 1 of 3 cells. If it is a title"),
         ("made,by,me\nhead,relation,tail\na,r,b\n", "line 2 looks like a header"),
-        ("a\tb\nb\tc\n", "2 of the 3 columns"),
+        ("a\nb\n", "1 of the 3 columns"),
+        ("My graph,,\n" + text(separator=","), "line 1 has an empty relation. If it is a title"),
+        ("My graph\na,b\nb,c\n", "line 1 has 1 of 2 cells. If it is a title"),
+        ("4\n" + text(), "has 4 rows, but has 3"),
         ("a,b,c,d,e\n", "5 columns and no known header.*--columns"),
         ("a,r,b,0.5\n", "'0.5' in column 4.*--columns"),
-        ("Source,Target,Type,Label\na,b,Directed,r\n", "which column is the relation.*--columns"),
+        ("source,target,type,label\na,b,q,r\n", "which column is the relation.*--columns"),
         ("a, b;r;c, d\n", "by commas or by semicolons"),
         ("", "is empty"),
         ("\n \n,,\n", "is empty"),
@@ -164,7 +172,7 @@ def test_a_bad_file_gets_its_cause(write, content, message):
         read_facts(write(content))
 
 
-@pytest.mark.parametrize("columns", ["1,2", "1,1,2", "1,2,9", "0,1,2", "a,b,nowhere"])
+@pytest.mark.parametrize("columns", ["1", "1,1,2", "1,2,9", "0,1,2", "a,b,nowhere"])
 def test_bad_columns(write, read, columns):
     with pytest.raises(InputError, match="--columns"):
         read(write(text()), columns=columns)
@@ -203,3 +211,44 @@ def test_any_text_is_read_or_refused(tmp_path_factory, content):
         assert len(read_facts(path).train) > 0
     except InputError as error:
         assert "facts.txt" in str(error) or "nothing to train on" in str(error)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    rows=st.lists(st.tuples(names, names, names), min_size=1),
+    note=st.text('a"\t\n,', max_size=5),
+    separator=st.sampled_from("\t,;|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
+    index=st.booleans(),
+)
+def test_what_pandas_writes_is_read_back(
+    tmp_path_factory, read, rows, note, separator, quoting, index
+):
+    frame = pd.DataFrame(rows, columns=["head", "relation", "tail"]).assign(note=note, weight=1e-7)
+    path = tmp_path_factory.mktemp("pandas") / "facts.txt"
+    frame.to_csv(path, sep=separator, quoting=quoting, index=index)
+    assert read(path) == sorted(set(rows))
+
+
+def test_tsv_names_that_start_and_end_in_a_quote_stay_in_their_rows(write, read):
+    rows = [('"Weird', "is", "x"), ("y", "is", '12"')]
+    assert read(write(text(rows))) == rows
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_long_cell_with_line_breaks(tmp_path, read, separator):
+    story = 'One, "two";\tthree\n' * 10_000
+    frame = pd.DataFrame(FACTS, columns=["head", "relation", "tail"]).assign(text=[story, "", "x"])
+    frame.to_csv(tmp_path / "facts.csv", sep=separator, index=False)
+    assert len(story) > 128 * 1024
+    assert read(tmp_path / "facts.csv") == FACTS
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_our_own_sheets_read_back_as_the_same_names(tmp_path, write, read, name):
+    heads = ["=1+1", "'=1+1", "''-2", "@x", "'tis", 'a "b"', "007"]
+    count = len(heads)
+    columns = {"head": heads, "relation": ["+"] * count, "tail": ["-"] * count}
+    write_sheet(tmp_path / name, {**columns, "score": [-1e-7] * count})
+    assert read(tmp_path / name) == sorted((head, "+", "-") for head in heads)
+    assert read(write("'=1,r,b\n", "theirs.csv")) == [("'=1", "r", "b")]

@@ -1,44 +1,18 @@
 """Finding a table's header, and which column plays which part."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from dglkepa.data.io.grid import Grid, Mask, as_mask, spelled
+from dglkepa.data.io.grid import Grid, Mask, as_mask, is_numeric, spelled
+from dglkepa.data.io.headers import Column
 from dglkepa.errors import InputError
 
-_TITLE_ROWS = 20
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column that a table should have. Headers match in any case and punctuation."""
-
-    name: str
-    headers: Sequence[str] = ()
-    """Other headers that mean this column."""
-    vague_headers: Sequence[str] = ()
-    """Headers that mean it only where none of the above is present."""
-    required: bool = True
-    may_be_empty: bool = False
-    spellings: tuple[str, ...] = ()
-    """If given, a header means this column only above one of these values, in lower case."""
-
-    def positions(self, header: Sequence[str]) -> list[int]:
-        for words in ((self.name, *self.headers), self.vague_headers):
-            keys = set(map(_key, words))
-            if found := [at for at, cell in enumerate(header) if _key(cell) in keys]:
-                return found
-        return []
-
-
-def _key(header: str) -> str:
-    """Neo4j's ":START_ID(Person)" and "personId:START_ID" both give "startid"."""
-    neo4j = re.fullmatch(r"\w*:(start_id|end_id|type)(\(.*\))?", header.casefold())
-    return re.sub(r"[\W_]", "", neo4j[1] if neo4j else header.casefold())
+TITLE_ROWS = 20
+"""How far down a header is looked for."""
 
 
 def take_header(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> Grid:
@@ -48,16 +22,18 @@ def take_header(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> 
     required = [column for column in wanted if column.required]
     by_name = [Column(name) for name in chosen if not name.isdecimal()]
     below_names = False
-    for row in range(min(len(grid), _TITLE_ROWS)):
+    # In a single column, a title cannot be told from a name.
+    for row in range(min(len(grid), TITLE_ROWS if len(grid.columns) > 1 else 1)):
         cells = grid.row(row)
         # "s,p,o" is a header at the top of a file, and anywhere else it is a toy fact.
-        at_top = grid.unit == "line" and not below_names
-        known = _names_all([cell if at_top or len(cell) > 1 else "" for cell in cells], required)
-        named = _names_all(cells, by_name)
+        at_top = bool(grid.name) and not below_names
+        known = names_all([cell if at_top or len(cell) > 1 else "" for cell in cells], required)
+        named = names_all(cells, by_name)
         if named or (known and not _is_fact(grid, row)) or (at_top and _is_pandas(grid, row)):
             if not below_names:
-                return _without_header(grid, row)
-            if by_name or not chosen:
+                return without_header(grid, row)
+            # Two words are too few to tell a header from a fact such as "start, before, end".
+            if by_name or (not chosen and (len(required) > 2 or len(cells) == 2)):
                 raise InputError(
                     f"{grid.where(row)} looks like a header, but has rows above it. Remove them "
                     "if they are a title. If it is a fact, give the positions with --columns."
@@ -80,7 +56,7 @@ def _is_fact(grid: Grid, row: int) -> bool:
     )
 
 
-def _without_header(grid: Grid, row: int) -> Grid:
+def without_header(grid: Grid, row: int) -> Grid:
     body = ~_copies(grid, row)  # files that were joined repeat their header
     body[:row] = False
     if row:
@@ -88,7 +64,7 @@ def _without_header(grid: Grid, row: int) -> Grid:
     return replace(grid.keep(body), header=grid.row(row))
 
 
-def _names_all(cells: Sequence[str], columns: Sequence[Column]) -> bool:
+def names_all(cells: Sequence[str], columns: Sequence[Column]) -> bool:
     """Whether a row names each column. A header of known words alone may omit an empty column."""
     found = [column.positions(cells) for column in columns]
     places = set().union(*found)
@@ -112,12 +88,12 @@ def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[
     required = [column for column in wanted if column.required]
     if chosen:
         return _chosen(grid, wanted, chosen)
-    if grid.header is not None and _names_all(grid.header, required):
+    if grid.header is not None and names_all(grid.header, required):
         return _by_header(grid, grid.header, wanted)
-    start = int(_has_index(grid, len(required)))
+    start = int(has_index(grid, len(required)))
     width = len(grid.columns) - start
     if width > len(wanted):
-        raise _undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
+        raise undecided(grid, wanted, f"has {len(grid.columns)} columns and no known header")
     if width < len(required) - required[-1].may_be_empty:
         raise InputError(
             f"{grid.where(0)} has {width} of the {len(required)} columns needed "
@@ -126,11 +102,11 @@ def locate(grid: Grid, wanted: Sequence[Column], chosen: Sequence[str]) -> dict[
     if grid.header is not None:
         for at, column in enumerate(wanted):
             if column.positions(grid.header) not in ([], [start + at]):
-                raise _undecided(grid, wanted, "has a header that names only some of its columns")
+                raise undecided(grid, wanted, "has a header that names only some of its columns")
     return {column.name: start + at for at, column in enumerate(wanted[:width])}
 
 
-def _undecided(grid: Grid, wanted: Sequence[Column], cause: str) -> InputError:
+def undecided(grid: Grid, wanted: Sequence[Column], cause: str) -> InputError:
     required = [column for column in wanted if column.required]
     first = ", ".join(repr(cell[:40]) for cell in (grid.header or grid.row(0))[:12])
     example = ",".join(str(position + 1) for position in range(len(required)))
@@ -145,10 +121,20 @@ def _listed(columns: Sequence[Column]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _has_index(grid: Grid, needed: int) -> bool:
+def has_index(grid: Grid, needed: int) -> bool:
     """Whether the first column is an unnamed index, as pandas writes it and reads it back."""
-    first = grid.header[0] if grid.header else None
-    return len(grid.columns) > needed and first in ("", "Unnamed: 0")
+    if len(grid.columns) <= needed:
+        return False
+    if grid.header:
+        return grid.header[0] in ("", "Unnamed: 0")
+    # With no header, it takes a count from 0, and a last column that is no label or weight.
+    if len(grid.columns) < 4 or grid.row(0)[0] != "0" or len(grid) < 2:
+        return False
+    count = pa.array(np.arange(len(grid))).cast(pa.string())
+    counts = as_mask(pc.equal(grid.columns[0], count)).all()
+    last = grid.columns[-1]
+    is_name = not is_numeric(last) and not spelled(last, ("true", "false", "yes", "no")).all()
+    return bool(counts) and (is_name or len(grid.columns) > needed + 1)
 
 
 def _by_header(grid: Grid, header: list[str], wanted: Sequence[Column]) -> dict[str, int]:
@@ -158,7 +144,7 @@ def _by_header(grid: Grid, header: list[str], wanted: Sequence[Column]) -> dict[
         if column.spellings:
             found = [at for at in found if spelled(grid.columns[at], column.spellings).any()]
         if len(found) > 1 or (column.required and not column.may_be_empty and not found):
-            raise _undecided(grid, wanted, f"does not show which column is the {column.name}")
+            raise undecided(grid, wanted, f"does not show which column is the {column.name}")
         if found:
             places[column.name] = found[0]
     return places

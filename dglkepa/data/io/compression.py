@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,12 +19,15 @@ from dglkepa.errors import InputError
 _CODECS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
+    ".xz": lzma.open,
     ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
+# zipfile raises RuntimeError for a password, or a method that it lacks.
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
 def plain_name(path: Path) -> Path:
-    """The file's name without .gz, .bz2, .zst or .zip."""
+    """The file's name without .gz, .bz2, .xz, .zst or .zip."""
     return Path(path.stem if path.suffix.lower() in (*_CODECS, ".zip") else path.name)
 
 
@@ -43,28 +47,40 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
+def is_file(path: Path) -> bool:
+    """Whether there is such a file, on disk or in a zip."""
+    return path.is_file() or (any(map(is_zip, path.parents)) and path in files_in(path.parent))
+
+
 def files_in(folder: Path) -> list[Path]:
-    """The files of a folder or a zip, at any depth, without the hidden ones that systems add."""
+    """The files of a folder, a zip or a folder in a zip, without the hidden ones."""
+    return [path for path, is_folder in _entries(folder) if not is_folder]
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return [path for path, is_folder in _entries(folder) if is_folder]
+
+
+def _entries(folder: Path) -> list[tuple[Path, bool]]:
     if archive := next(filter(is_zip, (folder, *folder.parents)), None):
         with _unpacking(archive), zipfile.ZipFile(archive) as files:
             paths = [archive / name for name in files.namelist() if not name.endswith("/")]
+        inside = (path.relative_to(folder).parts for path in paths if folder in path.parents)
+        entries = {(folder / parts[0], len(parts) > 1) for parts in inside}
     else:
-        paths = [path for path in folder.rglob("*") if path.is_file()]
-    return sorted(
-        path
-        for path in paths
-        if path.is_relative_to(folder)
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    )
+        entries = {(path, path.is_dir()) for path in folder.iterdir()}
+    hidden = (".", "~$", "__MACOSX")
+    return sorted(entry for entry in entries if not entry[0].name.startswith(hidden))
 
 
 @contextmanager
 def _unpacking(path: Path) -> Iterator[None]:
     try:
         yield
-    # zipfile raises RuntimeError for a password, or a method that it lacks.
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-        raise InputError(f"{path} cannot be read, or is not a whole file: {error}.") from None
+    except _DAMAGE as error:
+        kind = {".gz": "gzip"}.get(suffix := path.suffix.lower(), suffix[1:])
+        whole = f", or is not a whole {kind} file" * (suffix in (*_CODECS, ".zip"))
+        raise InputError(f"{path} cannot be read{whole}: {error}.") from None
 
 
 class _Unpacked(io.RawIOBase):

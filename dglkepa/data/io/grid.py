@@ -1,5 +1,6 @@
 """Rows of text cells that remember where they came from."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from dglkepa.errors import InputError
 
 Mask = NDArray[np.bool_]
 
@@ -24,6 +27,21 @@ def spelled(cells: pa.ChunkedArray, spellings: tuple[str, ...]) -> Mask:
     return as_mask(pc.is_in(pc.utf8_lower(cells), pa.array(spellings)))
 
 
+def is_numeric(cells: pa.ChunkedArray) -> bool:
+    """Whether a column holds only numbers, dates and blanks."""
+    pattern = r"^([-+]?[.,]?\d[-+\d.,:/ TZeE]*|-?inf|nan|NaN|NA)?$"
+    return bool(as_mask(pc.match_substring_regex(cells.unique(), pattern).fill_null(True)).all())
+
+
+def repeated(text: str, count: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.repeat(text, count)])
+
+
+def joined(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One column after another, without copying."""
+    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.string())
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Columns of strings. A cell is null where its row ended before it."""
@@ -37,6 +55,10 @@ class Grid:
     header: list[str] | None = None
     """Known from the start for a data frame or Parquet, and yet to be found in a text file."""
     notes: tuple[str, ...] = ()
+    name: str = ""
+    """What a file is called, without its suffixes. Objects have no name."""
+    comments: tuple[str, ...] = ()
+    """The comment lines at the top of a text file."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -53,6 +75,10 @@ class Grid:
         columns = [column.filter(pa.array(rows)) for column in self.columns]
         return replace(self, columns=columns, numbers=self.numbers[rows])
 
+    def select(self, places: Sequence[int]) -> Self:
+        header = self.header and [self.header[at] for at in places]
+        return replace(self, columns=[self.columns[at] for at in places], header=header)
+
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
 
@@ -63,3 +89,20 @@ class Grid:
             blank.pop()
         narrowed = replace(self, columns=self.columns[: len(blank)])
         return narrowed.keep(~np.logical_and.reduce(blank))
+
+
+def refuse_short_rows(grid: Grid) -> None:
+    short = np.logical_or.reduce([as_mask(cells.is_null()) for cells in grid.columns])
+    if short.any():
+        row = int(short.argmax())
+        found = sum(cells[row].is_valid for cells in grid.columns)
+        raise InputError(
+            f"{grid.where(row)} has {found} of {len(grid.columns)} cells.{title_hint(grid, row)}"
+        )
+
+
+def title_hint(grid: Grid, row: int) -> str:
+    """For a message on a row that lacks cells."""
+    if row or grid.header is not None or not grid.name:
+        return ""
+    return " If it is a title, remove it, or put a header below it."

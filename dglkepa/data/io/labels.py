@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from dglkepa.data.io.columns import Column
 from dglkepa.data.io.grid import Grid, Mask, is_blank, spelled
+from dglkepa.data.io.headers import WEIGHT, Column
 from dglkepa.errors import InputError
 
 
@@ -27,6 +27,11 @@ LABEL = Column(
     may_be_empty=True,
     spellings=_TRUE + _FALSE,
 )
+NEGATED = Column("negated")
+# Headers that say "label" only above 1 and -1.
+_VERDICT = Column(
+    "verdict", ("is_correct", "is_valid", "valid", "gold", "ground_truth", "class", "y")
+)
 
 
 def spare_labels(grid: Grid, taken: dict[str, int], chosen: bool) -> int | None:
@@ -43,8 +48,32 @@ def spare_labels(grid: Grid, taken: dict[str, int], chosen: bool) -> int | None:
             if two_classes or spelled(cells, LABEL.spellings).all():
                 return place
         elif spelled(cells, _ONE + _MINUS_ONE).all() and spelled(cells, _MINUS_ONE).any():
-            return place
+            header = grid.header[place] if grid.header else ""
+            if not header or header.isdecimal() or _VERDICT.positions([header]):
+                return place
+            if not chosen and not WEIGHT.positions([header]) and "weight" not in header.lower():
+                raise InputError(
+                    f"{grid.origin} has 1 and -1 under {header!r}, which may be labels or weights. "
+                    "Name the head, relation and tail with --columns, and this column as a fourth "
+                    "if -1 marks a false triple."
+                )
     return None
+
+
+def read_truth(grid: Grid, places: dict[str, int]) -> Mask | None:
+    """Which rows are true, if a column of labels or KGX's `negated` says so."""
+    true = read_labels(grid, places["label"]) if "label" in places else None
+    if "negated" not in places:
+        return true
+    cells = grid.columns[places["negated"]]
+    negated = spelled(cells, _TRUE)
+    if (unclear := ~(negated | spelled(cells, _FALSE) | is_blank(cells))).any():
+        row = int(unclear.argmax())
+        raise InputError(
+            f"{grid.where(row)} has {cells[row].as_py()[:40]!r} under negated, which must be "
+            "true, false or empty."
+        )
+    return ~negated if true is None else true & ~negated
 
 
 def read_labels(grid: Grid, place: int) -> Mask:

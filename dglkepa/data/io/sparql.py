@@ -14,12 +14,12 @@ from dglkepa.data.io.columns import locate
 from dglkepa.data.io.compression import open_bytes, plain_name
 from dglkepa.data.io.delimited import read_text
 from dglkepa.data.io.grid import Grid
+from dglkepa.data.io.headers import HEAD, RELATION, TAIL
 from dglkepa.data.io.labels import LABEL as TRUTH
 from dglkepa.data.io.labels import read_labels
 from dglkepa.data.io.rdf_graph import to_records
 from dglkepa.data.io.rdf_statements import LABEL, as_rows, import_oxigraph, tabulate
 from dglkepa.data.io.records import EDGES, Records
-from dglkepa.data.io.tables import HEAD, RELATION, TAIL
 from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
 

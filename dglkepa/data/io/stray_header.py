@@ -6,7 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dglkepa.data.io.tables import HEAD, RELATION, TAIL, NamedTriples
+from dglkepa.data.io.headers import HEAD, RELATION, TAIL
+from dglkepa.data.io.tables import NamedTriples
 from dglkepa.errors import InputError
 
 _MANY_ROWS = 10
@@ -17,16 +18,20 @@ _HEADER_WORD = re.compile(
 )
 
 
-def check_first_row(table: NamedTriples, chosen: bool) -> NamedTriples:
+def check_first_row(table: NamedTriples, chosen: bool, is_pair: bool) -> NamedTriples:
     """Suspect a first row that shares no name with any other row.
 
     It is refused if it reads like a header, unless the user has `chosen` the columns.
+    Where each row `is_pair`, the relation is ours and proves nothing.
     """
-    if table.grid.header is not None or table.grid.unit != "line" or len(table) < 2:
+    if table.grid.header is not None or not table.grid.name or len(table) < 2:
         return table
     heads, relations, tails = (table.cells(column.name) for column in (HEAD, RELATION, TAIL))
     first, second = ([cells[row].as_py() for cells in (heads, relations, tails)] for row in (0, 1))
-    for cells, names in ((relations, first[1:2]), (heads, first[::2]), (tails, first[::2])):
+    if is_pair:
+        first, second = first[::2], second[::2]
+    ends = [first[0], first[-1]]
+    for cells, names in ((relations, first[1:-1]), (heads, ends), (tails, ends)):
         if any(pc.index(cells[1:], name).as_py() >= 0 for name in names):
             return table
     shown = ", ".join(repr(name[:40]) for name in first)
@@ -36,13 +41,13 @@ def check_first_row(table: NamedTriples, chosen: bool) -> NamedTriples:
         raise InputError(
             f"{table.where(0)} looks like a header ({shown}), but does not say which columns are "
             "the head, relation and tail. Give their headers in that order with --columns. "
-            "If the row is a fact, give their positions: --columns 1,2,3."
+            f"If the row is a fact, give their positions: --columns 1,2{'' if is_pair else ',3'}."
         )
     if 2 * len(relations.unique()) > len(table):  # a rare relation is then no surprise
         return table
     note = (
         f"{table.where(0)} ({shown}) is read as a fact, though it shares no name with another "
-        "row. If it is a header, give its names with --columns."
+        "row. If it is a header, give its names with --columns. If it is a title, remove it."
     )
     return replace(table, grid=table.grid.noting(note))
 
@@ -53,5 +58,5 @@ def _all_ids(cells: pa.ChunkedArray) -> bool:
 
 def _reads_as_header(row: list[str]) -> bool:
     words = [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in row]
-    names_relation = replace(RELATION, vague_headers=()).positions(row)
+    names_relation = replace(RELATION, vague_headers=(), last_resorts=()).positions(row)
     return bool(names_relation) or sum(bool(_HEADER_WORD.search(cell)) for cell in words) >= 2

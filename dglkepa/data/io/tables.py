@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dglkepa.data.facts import Triples
-from dglkepa.data.io.columns import Column, locate, take_header
-from dglkepa.data.io.delimited import read_delimited
-from dglkepa.data.io.grid import Grid, Mask, as_mask, is_blank
-from dglkepa.data.io.labels import LABEL, read_labels, spare_labels
-from dglkepa.data.io.objects import read_object, read_parquet
-from dglkepa.data.io.openke import OPENKE_STEMS, read_openke
-from dglkepa.data.io.rdf import RDF_FORMATS, read_rdf
+from dglkepa.data.io.columns import locate, take_header
+from dglkepa.data.io.edge_columns import with_end_details
+from dglkepa.data.io.formats import read_grid
+from dglkepa.data.io.grid import (
+    Grid,
+    Mask,
+    as_mask,
+    is_blank,
+    refuse_short_rows,
+    repeated,
+    title_hint,
+)
+from dglkepa.data.io.headers import HEAD, RELATION, TAIL, Column
+from dglkepa.data.io.labels import LABEL, NEGATED, read_truth, spare_labels
+from dglkepa.data.io.quoting import unguarded
 from dglkepa.data.limits import MAX_NAME_BYTES
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.vocabulary import Vocabulary
@@ -27,27 +33,6 @@ __all__ = ["OPEN", "Column", "NamedTriples", "Table", "read_table", "read_triple
 
 OPEN = -1
 """The id of a query's open end."""
-
-_OTHER_FORMATS = (
-    *(".json", ".jsonl", ".ndjson", ".jsonld", ".xml", ".graphml", ".html"),
-    *(".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
-)
-
-HEAD = Column(
-    "head",
-    ("subject", "source", "start_id", "head_entity", "entity1"),
-    ("h", "s", "subj", "src", "from", "start", "e1", "node1", "head_id", "subject_id", "source_id"),
-)
-RELATION = Column(
-    "relation",
-    ("predicate", "relationship", "relation_type", "relationship_type", "edge_type", "etype"),
-    ("type", "r", "p", "rel", "pred", "property", "edge", "label", "relation_id", "predicate_id"),
-)
-TAIL = Column(
-    "tail",
-    ("object", "target", "end_id", "tail_entity", "entity2", "destination"),
-    ("t", "o", "obj", "dst", "to", "end", "e2", "node2", "tail_id", "object_id", "target_id"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +65,10 @@ class Table:
     def ids(self, column: str, vocabulary: Vocabulary, strict: bool = True) -> np.ndarray:
         """A column's ids, -1 where empty. An unknown name is an error if `strict`, or else -1."""
         cells = self.cells(column)
-        found = pc.index_in(cells, pa.array(vocabulary.names, pa.string()))
+        names = pa.array(vocabulary.names, pa.string())
+        found = pc.index_in(cells, names)
+        if found.null_count:  # a sheet of ours keeps its apostrophes when a spreadsheet saves it
+            found = pc.coalesce(found, pc.index_in(unguarded(cells), names))
         ids = np.asarray(found.fill_null(OPEN)).astype(np.int64)
         unknown = np.flatnonzero((ids == OPEN) & ~is_blank(cells))
         for row, name in zip(unknown.tolist(), cells.take(unknown).to_pylist(), strict=True):
@@ -94,7 +82,10 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class NamedTriples(Table):
-    """Columns "head", "relation" and "tail", duplicates kept. A query's open end is ""."""
+    """Columns "head", "relation" and "tail", duplicates kept. A query's open end is "".
+
+    "head_type" and "tail_type" are there too if the table has them.
+    """
 
     labels: Mask | None = None
     """Which rows are true, if the table says."""
@@ -111,15 +102,61 @@ class NamedTriples(Table):
 def read_table(source: Any, wanted: Sequence[Column], options: ReadOptions | None = None) -> Table:
     """Read the `wanted` columns: by `options.columns`, by header, or else in the order given.
 
-    `source` is a text or Parquet file, a data frame or a list of rows.
+    `source` is a file, a data frame or a list of rows.
 
         links = read_table("links.csv", [Column("left", ["kg1"]), Column("right", ["kg2"])])
         pairs = zip(links["left"], links["right"])
     """
     options = options or ReadOptions()
+    return _table_of(*_with_header(source, wanted, options), wanted)
+
+
+def read_triples(
+    source: Any, options: ReadOptions | None = None, *, queries: bool = False
+) -> NamedTriples:
+    """Read named triples in file order. With `queries`, a head or a tail may be empty or "?"."""
+    grid, chosen = _with_header(source, _triple_columns(queries), options or ReadOptions())
+    table = triples_of(grid, chosen, {}, queries)
+    if not queries:
+        return table
+    columns, ends = list(table.grid.columns), (table.places["head"], table.places["tail"])
+    for place in ends:
+        columns[place] = pc.if_else(pc.equal(columns[place], "?"), "", columns[place])
+    neither = is_blank(columns[ends[0]]) & is_blank(columns[ends[1]])
+    _refuse(table, neither, "has neither a head nor a tail. A query needs one of them.")
+    return replace(table, grid=replace(table.grid, columns=columns))
+
+
+def triples_of(
+    grid: Grid, chosen: Sequence[str], known: dict[str, int], queries: bool = False
+) -> NamedTriples:
+    """The triples of a grid whose header is taken. `known` places columns of another meaning."""
+    table = _table_of(grid, chosen, _triple_columns(queries))
+    grid, places = with_end_details(table.grid, table.places | known)
+    if (negated := NEGATED.place(grid.header or [])) is not None:
+        places["negated"] = negated
+    if "label" not in places and (spare := spare_labels(grid, places, bool(chosen))) is not None:
+        places["label"] = spare
+    titles = grid.header or [str(at + 1) for at in range(len(grid.columns))]
+    if unused := [name for at, name in enumerate(titles) if name and at not in places.values()]:
+        grid = grid.noting(f"Columns not used: {', '.join(unused)}.")
+    return NamedTriples(grid, places, read_truth(grid, places))
+
+
+def _triple_columns(queries: bool) -> list[Column]:
+    head, tail = (replace(end, may_be_empty=queries) for end in (HEAD, TAIL))
+    return [head, RELATION, tail, LABEL]
+
+
+def _with_header(
+    source: Any, wanted: Sequence[Column], options: ReadOptions
+) -> tuple[Grid, list[str]]:
     chosen = options.column_list()
     needed = sum(column.required for column in wanted)
-    grid = take_header(_read_grid(source, options, needed), wanted, chosen)
+    return take_header(read_grid(source, options, needed), wanted, chosen), chosen
+
+
+def _table_of(grid: Grid, chosen: Sequence[str], wanted: Sequence[Column]) -> Table:
     if not len(grid):
         raise InputError(f"{grid.origin} is empty. It needs at least one row of names.")
     places = locate(grid, wanted, chosen)
@@ -129,76 +166,25 @@ def read_table(source: Any, wanted: Sequence[Column], options: ReadOptions | Non
             columns[places[column.name]] = columns[places[column.name]].fill_null("")
         elif column.may_be_empty and column.required:
             places[column.name] = len(columns)
-            columns.append(pa.chunked_array([pa.repeat("", len(grid))]))
-    table = Table(replace(grid, columns=columns), places)
+            columns.append(repeated("", len(grid)))
+    header = grid.header and grid.header + [""] * (len(columns) - len(grid.header))
+    table = Table(replace(grid, columns=columns, header=header), places)
     _check(table, wanted)
     return table
 
 
-def read_triples(
-    source: Any, options: ReadOptions | None = None, *, queries: bool = False
-) -> NamedTriples:
-    """Read named triples in file order. With `queries`, a head or a tail may be empty or "?"."""
-    options = options or ReadOptions()
-    head, tail = (replace(end, may_be_empty=queries) for end in (HEAD, TAIL))
-    table = read_table(source, [head, RELATION, tail, LABEL], options)
-    grid, places = table.grid, table.places
-    chosen = bool(options.columns)
-    if "label" not in places and (spare := spare_labels(grid, places, chosen)) is not None:
-        places["label"] = spare
-    labels = read_labels(grid, places["label"]) if "label" in places else None
-    titles = grid.header or [str(at + 1) for at in range(len(grid.columns))]
-    if unused := [name for at, name in enumerate(titles) if name and at not in places.values()]:
-        grid = grid.noting(f"Columns not used: {', '.join(unused)}.")
-    columns = list(grid.columns)
-    if queries:
-        for place in (places["head"], places["tail"]):
-            columns[place] = pc.if_else(pc.equal(columns[place], "?"), "", columns[place])
-        neither = is_blank(columns[places["head"]]) & is_blank(columns[places["tail"]])
-        _refuse(table, neither, "has neither a head nor a tail. A query needs one of them.")
-    return NamedTriples(replace(grid, columns=columns), places, labels)
-
-
-def _read_grid(source: Any, options: ReadOptions, min_width: int) -> Grid:
-    if not isinstance(source, str | PathLike):
-        return read_object(source)
-    path = Path(source).expanduser()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, where a file is needed.")
-    if not path.exists():
-        raise InputError(f"There is no file {path}.")
-    unpacked = Path(path.name.lower().removesuffix(".gz"))
-    if unpacked.suffix in _OTHER_FORMATS:
-        raise InputError(
-            f"{path} is a {unpacked.suffix} file, which cannot be read. Save or unpack it as "
-            "TSV, CSV, Parquet, N-Triples or Turtle. Text may be gzipped."
-        )
-    if unpacked.suffix in (".parquet", ".pq"):
-        return read_parquet(path)
-    if unpacked.suffix in RDF_FORMATS:
-        edges = read_rdf(path, unpacked.suffix, options).edges
-        return Grid(edges.columns, str(path), np.arange(len(edges)) + 1, "fact", edges.column_names)
-    if unpacked.stem in OPENKE_STEMS:
-        return read_openke(path, options.encoding)
-    return read_delimited(path, options.encoding, min_width)
-
-
 def _check(table: Table, wanted: Sequence[Column]) -> None:
-    short = np.logical_or.reduce([as_mask(cells.is_null()) for cells in table.grid.columns])
-    if short.any():
-        row = int(short.argmax())
-        found = sum(cells[row].is_valid for cells in table.grid.columns)
-        hint = " If it is a title, remove it, or name the header below it with --columns."
-        raise InputError(
-            f"{table.where(row)} has {found} of {len(table.grid.columns)} cells."
-            + (hint if row == 0 else "")
-        )
+    refuse_short_rows(table.grid)
     for column in wanted:
         if column.name not in table:
             continue
         cells, name = table.cells(column.name), column.name
         if not column.may_be_empty:
-            _refuse(table, is_blank(cells), f"has an empty {name}.")
+            blank = is_blank(cells)
+            hint = title_hint(table.grid, int(blank.argmax()))
+            _refuse(table, blank, f"has an empty {name}.{hint}")
+        if column.free_text:
+            continue
         if table.grid.unit == "line":
             broken = as_mask(pc.match_substring(cells, "\n"))
             _refuse(table, broken, f"has a line break in its {name}. Is a quote left open?")
