@@ -48,11 +48,11 @@ class TunedSplit(BaseModel):
             )
             return replace(facts, notes=(*facts.notes, note))
         if triples != self.triples:
-            shares = "--split {:g},{:g}".format(*self.shares) if self.shares else "no --split"
+            shares = " (--split {:g},{:g})".format(*self.shares) if self.shares else ""
             raise InputError(
                 "The recipe was tuned on another split of this graph, so the test would hold facts "
-                f"that the search has seen. Read the data as `tune` did, with {shares}, or tune "
-                "anew. To train all the same, pass --set tuned_on=none."
+                "that the search has seen. Give the data and the reading options that `tune` had"
+                f"{shares}, or tune anew. To train all the same, pass --set tuned_on=none."
             )
         return facts
 
