@@ -359,6 +359,16 @@ def test_sparql_results_read_as_the_same_rdf(load, form):
         assert (read.edges, read.literals) == (expected.edges, expected.literals)
 
 
+def test_sparql_csv(load):
+    rows = [f"{X}a,{X}near,_:b", f'_:b,{RDFS}label,"Birch, ""big""\nand old"', f"{X}a,{X}age,007"]
+    records = load("\r\n".join(["s,p,o", *rows]), "g.csv")
+    assert list(as_rows(records.edges)) == [(f"{X}a", f"{X}near", "_:b")]
+    assert brief(records.literals, "role", "value") == [
+        "attribute 007",
+        'name Birch, "big"\nand old',
+    ]
+
+
 def test_sparql_columns(load):
     text = f'?drug\t?drugLabel\t?ill\n<{X}a>\t"aspirin"@en\t<{X}b>\n<{X}c>\t\t\n'
     records = load(text, "treats.tsv")
@@ -397,10 +407,12 @@ def test_a_broken_row_of_results(load):
         f"<{X}a>\tlikes\tBerlin\n",
         "?s\t?p\t?o\na\tp\tb\n",
         "1\t2\t3\n",
+        f"s,p,o\n{X}a,{X}p,{X}b\n{X}a,{X}p,?\n",
+        f"s,p,o\n{X}a,{X}p,{X}b\n{X}a,likes,Berlin\n",
     ],
 )
 def test_a_plain_table_is_not_sparql(write, text):
-    assert not is_sparql_results(write(text * 3, "g.tsv"), ReadOptions())
+    assert not is_sparql_results(write(text, "g.tsv"), ReadOptions())
 
 
 def types(*facts):

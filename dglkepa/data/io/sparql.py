@@ -1,9 +1,10 @@
-"""The results of a SPARQL SELECT, as TSV, JSON or XML. Each row is a statement."""
+"""The results of a SPARQL SELECT, as TSV, CSV, JSON or XML. Each row is a statement."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from dglkepa.data.io.columns import locate
-from dglkepa.data.io.compression import open_bytes, plain_name
-from dglkepa.data.io.delimited import read_text
+from dglkepa.data.io.compression import plain_name
+from dglkepa.data.io.delimited import read_delimited, read_text
 from dglkepa.data.io.grid import Grid
 from dglkepa.data.io.headers import HEAD, RELATION, TAIL
 from dglkepa.data.io.labels import LABEL as TRUTH
@@ -20,17 +21,14 @@ from dglkepa.data.io.labels import read_labels
 from dglkepa.data.io.rdf_graph import to_records
 from dglkepa.data.io.rdf_statements import LABEL, as_rows, import_oxigraph, tabulate
 from dglkepa.data.io.records import EDGES, Records
+from dglkepa.data.io.sparql_syntax import BARE_NODE, holds_terms, results_syntax
 from dglkepa.data.options import ReadOptions
 from dglkepa.errors import InputError
-
-_HEAD_BYTES = 1 << 16
-_WHOLE_IRI = re.compile(r"<(\w+://|urn:).*>")
-_TERM = re.compile(r'<[\w+.-]+:[^<>]*>|_:\S+|".*"(@[\w-]+|\^\^<.*>)?|[-+.\deE]*|true|false')
 
 
 def is_sparql_results(path: Path, options: ReadOptions) -> bool:
     """Whether a file holds SPARQL results, or is a TSV whose cells are spelled as theirs are."""
-    return _syntax(path, options.encoding) is not None
+    return results_syntax(path, options.encoding) is not None
 
 
 def read_sparql(path: Path, options: ReadOptions) -> Records:
@@ -46,27 +44,6 @@ def read_sparql(path: Path, options: ReadOptions) -> Records:
     return replace(records, edges=edges, notes=(*records.notes, *results.notes))
 
 
-def _syntax(path: Path, encoding: str) -> str | None:
-    with open_bytes(path) as file:
-        start = file.read(_HEAD_BYTES)
-    try:
-        text = start.decode(encoding, "replace").lstrip("\ufeff \r\n")
-    except LookupError:  # the reader of tables will say that there is no such encoding
-        return None
-    if re.match(r'\{\s*"(head|results)"\s*:\s*\{', text):
-        return "JSON"
-    if re.match(r"(<[?!][^>]*>\s*)*<sparql\s+xmlns", text):
-        return "XML"
-    fits = [_holds_terms(line) for line in text.split("\n")[:20] if "\t" in line]
-    return "TSV" if any(fits[:2]) and sum(fits) >= len(fits) / 2 else None
-
-
-def _holds_terms(line: str) -> bool:
-    """YAGO's `<Berlin>` is a name. It takes a whole IRI to make a row RDF."""
-    cells = line.rstrip("\r .").split("\t")
-    return any(map(_WHOLE_IRI.fullmatch, cells)) and all(map(_TERM.fullmatch, cells))
-
-
 def _text(term: Any) -> str:
     return getattr(term, "value", "")
 
@@ -75,7 +52,7 @@ class _Results:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._options = path, options
         self._oxigraph = import_oxigraph(path)
-        self._syntax = _syntax(path, options.encoding) or "TSV"
+        self._syntax = results_syntax(path, options.encoding) or "TSV"
         self._header: list[str] | None = None
         self.skipped: list[int] = []
         self.notes: list[str] = []
@@ -91,7 +68,7 @@ class _Results:
         oxigraph, unbound, given = self._oxigraph, 0, count()
         label, by_file = oxigraph.NamedNode(LABEL), oxigraph.Literal(plain_name(self._path).stem)
         places = None
-        for number, row in self._rows():
+        for number, row in self._csv_rows() if self._syntax == "CSV" else self._rows():
             if places is None:
                 places, labels = self._places(row)
             head, tail = row[places["head"]], row[places["tail"]]
@@ -141,6 +118,25 @@ class _Results:
             if any(term is not None for term in row):
                 yield number, row
 
+    def _csv_rows(self) -> Iterator[tuple[int, list[Any]]]:
+        oxigraph = self._oxigraph
+
+        def term(cell: str | None) -> Any:
+            if not cell:
+                return None
+            if BARE_NODE.fullmatch(cell):
+                with suppress(ValueError):  # text may start as an IRI does
+                    return (
+                        oxigraph.BlankNode(cell[2:]) if cell[0] == "_" else oxigraph.NamedNode(cell)
+                    )
+            return oxigraph.Literal(cell)
+
+        grid = read_delimited(self._path, self._options.encoding, 3)
+        self._header = [cell.lstrip("?") for cell in grid.row(0)]
+        rows = zip(grid.numbers, *(cells.to_pylist() for cells in grid.columns), strict=True)
+        for number, *cells in islice(rows, 1, None):
+            yield number, list(map(term, cells))
+
     def _under_variables(self, text: bytes) -> tuple[bytes, int]:
         """A TSV as the parser wants it, and the line of its first row. Takes off any header."""
         body = text.lstrip()
@@ -148,7 +144,7 @@ class _Results:
         body = re.sub(rb"(?m)[ \t]\. *$", b"", body.rstrip(b"\n"))  # N-Triples' full stop
         top, _, rest = body.partition(b"\n")
         cells = top.decode().split("\t")
-        if not _holds_terms(top.decode()):
+        if not holds_terms(top.decode()):
             self._header, body, line = [cell.lstrip("?$") for cell in cells], rest, line + 1
         variables = "\t".join(f"?v{at}" for at in range(len(cells))).encode()
         return b"\n".join([variables, re.sub(rb"(?m)^$", b"\t" * (len(cells) - 1), body)]), line
@@ -173,4 +169,4 @@ class _Results:
         return places, labels
 
     def _where(self, number: int) -> str:
-        return f"{self._path}, {'line' if self._syntax == 'TSV' else 'row'} {number}"
+        return f"{self._path}, {'line' if self._syntax in ('TSV', 'CSV') else 'row'} {number}"
