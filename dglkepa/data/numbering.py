@@ -126,7 +126,7 @@ def _described(facts: Facts, records: Records) -> Facts:
         literals=records.literals,
         display_names=short | display_names(records.literals, entities),
         relation_display_names=labels,
-        undirected=tuple(sorted(map(relations.id, records.undirected))),
+        undirected=tuple(sorted(map(relations.id, records.undirected.intersection(relations)))),
         notes=records.notes,
     )
 

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from dglkepa.data.io.compression import plain_name
 from dglkepa.data.io.obo import read_obo
 from dglkepa.data.io.rdf import RDF_FORMATS, read_rdf
-from dglkepa.data.io.rdf_blanks import blanks_apart
 from dglkepa.data.io.rdf_statements import OWL, RDF, RDFS, TYPE, XSD, as_rows
 from dglkepa.data.io.rdf_types import types_from_classes
 from dglkepa.data.io.records import EDGES
 from dglkepa.data.io.sparql import is_sparql_results, read_sparql
 from dglkepa.data.options import ReadOptions
+from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
 
 X = "http://x.org/"
@@ -167,11 +167,18 @@ def test_anonymous_nodes_are_numbered(load):
     assert brief(records.literals, "entity", "value") == ["_:g0 _:x"]
 
 
-def test_each_file_has_its_own_blank_nodes(load):
-    texts = {"a.nt": "_:n <a:p> <a:b> .", "b.nt": '_:m <a:p> _:n .\n_:n <a:q> "_:n" .'}
-    one, two = blanks_apart({name: load(text, name) for name, text in texts.items()}).values()
-    assert (brief(one.edges), brief(two.edges)) == (["_:n a:p a:b"], ["_:m a:p _:n~2"])
-    assert brief(two.literals, "entity", "value") == ["_:n~2 _:n"]
+def test_each_file_has_its_own_blank_nodes(write, named):
+    two = '_:m <a:p> _:n .\n_:n <a:q> "_:n" .'
+    facts = read_facts([write("_:n <a:p> <a:b> .", "a.nt"), write(two, "b.nt")])
+    assert sorted(named(facts)) == [("_:m", "a:p", "_:n~2"), ("_:n", "a:p", "a:b")]
+    assert brief(facts.literals, "entity", "value") == ["_:n~2 _:n"]
+
+
+def test_one_file_declares_for_the_others(write):
+    schema = ":p a owl:SymmetricProperty ; rdfs:label 'near' . :unused a owl:SymmetricProperty ."
+    texts = {"a.ttl": schema + ":a :p :b .", "b.ttl": ":b :p :a, :c ."}
+    facts = read_facts([write(PREFIXES + text, name) for name, text in texts.items()])
+    assert (facts.undirected, facts.relation_display_names) == ((0,), {f"{X}p": "near"})
 
 
 def some(relation, filler):

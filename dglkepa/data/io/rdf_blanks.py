@@ -26,6 +26,8 @@ def number_blanks(statements: pa.Table, path: Path) -> pa.Table:
 
 def blanks_apart(files: Mapping[Path, Records]) -> dict[Path, Records]:
     """The files of one graph. A `_:b1` that an earlier one has too is `_:b1~2` in the second."""
+    if len(files) < 2:
+        return dict(files)
     apart, taken = dict(files), set[str]()
     for number, (path, records) in enumerate(files.items(), 1):
         columns = (records.edges["head"], records.edges["tail"], records.literals["entity"])

@@ -43,6 +43,6 @@ def to_records(
         literals=literals,
         short_names=short_names(unlabelled.to_pylist(), prefixes),
         relation_names=relation_names(relations, labels, prefixes),
-        undirected=frozenset(ontology.declared(OWL + "SymmetricProperty").intersection(relations)),
+        undirected=frozenset(ontology.declared(OWL + "SymmetricProperty")),
         notes=tuple(notes),
     )

@@ -19,6 +19,7 @@ from dglkepa.data.io.grid import Grid, as_mask
 from dglkepa.data.io.headers import HEAD, NODE_ID
 from dglkepa.data.io.id_spaces import ambiguous_id, unscoped
 from dglkepa.data.io.nodes import has_node_header, read_nodes
+from dglkepa.data.io.rdf_blanks import blanks_apart
 from dglkepa.data.io.records import PLAIN_RELATION, Records, ends_of, merged
 from dglkepa.data.io.texts import TEXT_FILES, read_names
 from dglkepa.data.literals import NAME
@@ -59,6 +60,7 @@ class _Reader:
             for split, source in contents.splits.items()
         }
         train = [parts["train"]] if parts else []
+        edges |= blanks_apart({p: each for p, each in edges.items() if isinstance(each, Records)})
         train += [self._edges(table, subject(path)) for path, table in edges.items()]
         if not train:
             raise no_graph(contents.root)

@@ -44,7 +44,7 @@ def merged(parts: Sequence[Records]) -> Records:
         pa.concat_tables(part.types for part in parts),
         pa.concat_tables(part.literals for part in parts),
         {name: text for part in parts for name, text in part.short_names.items()},
-        {name: text for part in parts for name, text in part.relation_names.items()},
+        {name: text for part in parts[::-1] for name, text in part.relation_names.items()},
         frozenset().union(*(part.undirected for part in parts)),
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         joined(part.listed for part in parts),
