@@ -54,8 +54,9 @@ def number(parts: Mapping[str, Records], with_types: bool = True) -> tuple[Facts
 def display_names(literals: pa.Table, entities: Vocabulary) -> dict[str, str]:
     """Each entity's first name."""
     names = literals.filter(pc.field("role") == NAME)
-    pairs = zip(names["entity"].to_pylist(), names["value"].to_pylist(), strict=True)
-    return {entity: name for entity, name in reversed(list(pairs)) if entity in entities}
+    first = pc.index_in(pa.array(entities.names, pa.string()), names["entity"].combine_chunks())
+    pairs = zip(entities, names["value"].take(first).to_pylist(), strict=True)
+    return {entity: name for entity, name in pairs if name is not None}
 
 
 def _encoded(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
