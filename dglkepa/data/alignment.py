@@ -155,7 +155,15 @@ def _shuffled(facts: Facts, generator: np.random.Generator) -> Facts:
     triples = distinct(
         np.stack([entity_ids[heads], relation_ids[kinds], entity_ids[tails]], axis=1)
     )
-    return Facts(entities, relations, triples, display_names=facts.display_names, notes=facts.notes)
+    return Facts(
+        entities,
+        relations,
+        triples,
+        display_names=facts.display_names,
+        notes=facts.notes,
+        relation_display_names=facts.relation_display_names,
+        literals=facts.literals,
+    )
 
 
 def _validation_size(seeds: int) -> int:

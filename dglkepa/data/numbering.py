@@ -35,8 +35,10 @@ def number(parts: Mapping[str, Records], with_types: bool = True) -> tuple[Facts
     if types is not None:
         order = np.argsort(types.of_entity, kind="stable")
         entities, places = entities.take(order), np.argsort(order).astype(np.int32)[places]
-    heads, tails = np.split(places[end_ids], 2)
-    rows = np.stack([heads, relation_places[kind_ids], tails], axis=1, dtype=np.int64)
+    end_ids, kind_ids = places[end_ids], relation_places[kind_ids]
+    pa.default_memory_pool().release_unused()
+    heads, tails = np.split(end_ids, 2)
+    rows = np.stack([heads, kind_ids, tails], axis=1, dtype=np.int64)
     sets = _by_split(parts, rows)
     false = sets.pop("false_train", no_triples())
     facts = Facts(

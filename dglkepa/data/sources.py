@@ -48,6 +48,7 @@ def _read(source: Any, options: ReadOptions) -> Facts:
         raise InputError(f"{origin} is empty of links: nothing in it joins two entities.")
     raw, false = number(parts, options.types)
     parts.clear()  # frees the text before the sorting starts
+    pa.default_memory_pool().release_unused()
     facts = settle(raw, false, options)
     return replace(facts, notes=(*facts.notes, *_notes_on_literals(facts)))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 _NEO4J = re.compile(r"[\w ]*:(id|label|start_id|end_id|type)(?:\{.*\})?(?:\((.*)\))?", re.I)
 _NEO4J_DATATYPE = re.compile(
@@ -51,6 +52,7 @@ class Column:
         return next(iter(self.positions(header)), None)
 
 
+@lru_cache(maxsize=1024)
 def key(header: str) -> str:
     """Neo4j's ":START_ID(Person)" and "personId:START_ID" both give "startid"."""
     neo4j = _NEO4J.fullmatch(header)
