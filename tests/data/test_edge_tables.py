@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from dglkepa.data.io.tables import read_triples
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
@@ -28,6 +29,7 @@ PAIRS = [("a", "cites", "b"), ("b", "cites", "c")]
 )
 def test_a_table_with_no_relation_is_named_after_its_file(write, read, content):
     assert read(write(content, "cites.csv")) == PAIRS
+    assert read_triples(write(content, "cites.csv")).rows()[:2] == PAIRS
 
 
 def test_a_column_that_may_be_the_relation_is_not_dropped(write, read):
@@ -44,11 +46,21 @@ def test_a_fact_that_names_two_ends_is_no_header(write, read):
         assert read(write("".join(",".join(row) + "\n" for row in order))) == sorted(rows)
 
 
-def test_pairs_under_an_unknown_header_are_refused(write, read):
-    path = write("drug,gene\n" + "".join(f"{n},{n + 1}\n" for n in range(20)))
+@pytest.mark.parametrize(
+    ("header", "prefix"), [("drug,gene", ""), ("user,item", "u"), ("geneA,geneB", "P")]
+)
+def test_pairs_under_an_unknown_header_are_refused(write, read, header, prefix):
+    path = write(header + "\n" + "".join(f"{prefix}{n},{prefix}{n + 1}\n" for n in range(3)))
     with pytest.raises(InputError, match="looks like a header"):
         read(path)
-    assert len(read(path, columns="drug,gene")) == 20
+    assert len(read(path, columns=header)) == 3
+
+
+def test_weights_with_no_header_are_not_tails(write, read):
+    path = write("1 2 0.5\n2 3 0.25\n3 1 2\n", "w.txt")
+    with pytest.raises(InputError, match="--columns 1,2 if it is a weight"):
+        read(path)
+    assert read(path, columns="1,2") == [("1", "w", "2"), ("2", "w", "3"), ("3", "w", "1")]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Catching a file with no header whose relation is not in the middle."""
 
+import re
+
 import numpy as np
 
 from dglkepa.data.io.grid import is_numeric
@@ -28,7 +30,12 @@ def check_order(table: NamedTriples) -> None:
         return clear and _overlap(middle, end) >= max(least, 2 * usual)
 
     crowded = len(middle) >= max(10, 4 * len(last)) and _overlap(first, middle) >= 2 * usual
-    weighted = len(middle) >= 10 and is_numeric(cells[2]) and shares_names(first, 0.5)
+    fractions = 2 * sum(bool(re.search(r"\.\d*[1-9]", name)) for name in last) > len(last)
+    weighted = is_numeric(cells[2]) and (
+        _overlap(first, middle) >= 0.2
+        if fractions
+        else len(middle) >= 10 and shares_names(first, 0.5)
+    )
     if weighted or crowded or (len(middle) > len(last) and shares_names(first, 0.2)):
         fix = "1,3,2 if the third is the relation, or --columns 1,2 if it is a weight or a time"
     elif len(middle) > len(first) and shares_names(last, 0.2):

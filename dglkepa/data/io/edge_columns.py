@@ -7,10 +7,19 @@ from dataclasses import replace
 import pyarrow.compute as pc
 
 from dglkepa.data.io.columns import has_index, take_header
-from dglkepa.data.io.grid import Grid, is_blank, is_numeric, repeated, spelled
+from dglkepa.data.io.grid import (
+    Grid,
+    Mask,
+    is_blank,
+    is_numeric,
+    refuse_short_rows,
+    repeated,
+    spelled,
+)
 from dglkepa.data.io.headers import (
     HEAD,
     HEAD_PREFIXES,
+    NODE_ID,
     RELATION,
     TAIL,
     TAIL_PREFIXES,
@@ -31,7 +40,7 @@ _DETAILS = {
 _NO_RELATION = Column(
     "id",
     ("edge_id", "date", "time", "timestamp", "timeset", "year", "url", "color"),
-    ("note", "notes", "comment", "description"),
+    ("note", "notes", "comment", "comments", "remark", "remarks", "description"),
 )
 
 
@@ -52,6 +61,26 @@ def with_edge_header(grid: Grid, chosen: Sequence[str]) -> Grid:
 
 def names_ends(header: Sequence[str] | None) -> bool:
     return bool(header and HEAD.positions(header) and TAIL.positions(header))
+
+
+def without_node_rows(grid: Grid) -> tuple[Grid, Grid | None]:
+    """APOC writes nodes and edges to one file. A node's row has an id, and no head or tail."""
+    refuse_short_rows(grid)
+    header = grid.header or []
+    if not names_ends(header) or (id_place := NODE_ID.place(header)) is None:
+        return grid, None
+    edge_places = [at for column in (HEAD, RELATION, TAIL) for at in column.positions(header)]
+    blank = [is_blank(cells) for cells in grid.columns]
+    ends = [blank[column.positions(header)[0]] for column in (HEAD, TAIL)]
+    is_node = ends[0] & ends[1] & ~blank[id_place]
+    if not is_node.any() or (not NODE_ID.reserved_positions(header) and len(edge_places) > 3):
+        return grid, None
+
+    def part(rows: Mask, also: list[int]) -> Grid:
+        used = [at for at in range(len(header)) if at in also or not blank[at][rows].all()]
+        return grid.keep(rows).select(used)
+
+    return part(~is_node, edge_places), part(is_node, [])
 
 
 def direction_place(grid: Grid) -> int | None:
@@ -87,6 +116,8 @@ def with_relation(grid: Grid, chosen: list[str], relation: str) -> tuple[Grid, l
         if is_gephi:
             columns[place] = pc.if_else(is_blank(columns[place]), relation, columns[place])
         return _as_relation(replace(grid, columns=columns), place), chosen
+    if is_gephi:
+        return _inserted(grid, width, relation), chosen
     ends = {"head": HEAD.positions(header)[0], "tail": TAIL.positions(header)[0]}
     unknown = [at for at in filled if at not in ends.values() and not _is_known(header, at, ends)]
     if unknown == [1] and width == 3:

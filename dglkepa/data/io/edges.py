@@ -8,14 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dglkepa.data.io.column_order import check_order
-from dglkepa.data.io.edge_columns import direction_place, names_ends, with_relation
-from dglkepa.data.io.grid import Grid, Mask, as_mask, is_blank, joined, refuse_short_rows, spelled
-from dglkepa.data.io.headers import HEAD, NODE_ID, RELATION, TAIL
+from dglkepa.data.io.edge_columns import without_node_rows
+from dglkepa.data.io.grid import Grid, Mask, as_mask, joined, spelled
 from dglkepa.data.io.id_spaces import scoped
 from dglkepa.data.io.nodes import read_nodes, split_labels
 from dglkepa.data.io.records import TYPES, Records, ends_of, literals_of, merged
 from dglkepa.data.io.stray_header import check_first_row
-from dglkepa.data.io.tables import NamedTriples, triples_of
+from dglkepa.data.io.tables import NamedTriples, facts_of
 from dglkepa.data.literals import NAME
 
 _SAYS_UNDIRECTED = re.compile(r"# Undirected graph|% sym\b")  # SNAP and KONECT
@@ -26,37 +25,14 @@ def read_edges(grid: Grid, chosen: list[str], relation: str, held_out: bool = Fa
 
     A `held_out` file may be too short to show whether its columns are in order.
     """
-    refuse_short_rows(grid)
-    grid, nodes = _without_node_rows(grid)
-    direction, width = direction_place(grid), len(grid.columns)
-    grid, columns = with_relation(grid, chosen, relation)
-    is_pair = len(grid.columns) > width
-    table = triples_of(grid, columns, {} if direction is None else {"direction": direction})
+    grid, nodes = without_node_rows(grid)
+    table = facts_of(grid, chosen, relation)
     if not held_out:
-        if not chosen and not is_pair:
+        if not chosen and not table.is_pairs:
             check_order(table)
-        table = check_first_row(table, bool(chosen), is_pair)
+        table = check_first_row(table, bool(chosen))
     records = _with_direction(_records(table), _undirected_rows(table))
     return merged([records, read_nodes(nodes, ends_of(records.edges))]) if nodes else records
-
-
-def _without_node_rows(grid: Grid) -> tuple[Grid, Grid | None]:
-    """APOC writes nodes and edges to one file. A node's row has an id, and no head or tail."""
-    header = grid.header or []
-    if not names_ends(header) or (id_place := NODE_ID.place(header)) is None:
-        return grid, None
-    edge_places = [at for column in (HEAD, RELATION, TAIL) for at in column.positions(header)]
-    blank = [is_blank(cells) for cells in grid.columns]
-    ends = [blank[column.positions(header)[0]] for column in (HEAD, TAIL)]
-    is_node = ends[0] & ends[1] & ~blank[id_place]
-    if not is_node.any() or (not NODE_ID.reserved_positions(header) and len(edge_places) > 3):
-        return grid, None
-
-    def part(rows: Mask, also: list[int]) -> Grid:
-        used = [at for at in range(len(header)) if at in also or not blank[at][rows].all()]
-        return grid.keep(rows).select(used)
-
-    return part(~is_node, edge_places), part(is_node, [])
 
 
 def _records(table: NamedTriples) -> Records:

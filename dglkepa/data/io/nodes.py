@@ -56,8 +56,7 @@ def read_nodes(grid: Grid, ends: pa.Array, default_type: str = "") -> Records:
         others_space = UNTYPED if NODE_ID.reserved_positions(header) else ""
         ids = scoped(_spaces([others_space] * len(grid), rows, labels, spaces), ids)
     others = [at for at in range(has_index(grid, 1), len(header)) if at != type_place]
-    # Neo4j's `name:ID` is both an id and a property.
-    titles = [title(cell).partition(":ID")[0] for cell in header]
+    titles = list(map(title, header))
     roles = _roles(grid, titles, [at for at in others if at != id_place])
     literals = [_literals(ids, grid.columns[at], titles[at], role) for at, role in roles.items()]
     return Records(

@@ -32,7 +32,7 @@ _LIBKGE = Layout(("head", "relation", "tail"), "entity_ids", "relation_ids", num
 
 def layout_of(path: Path) -> Layout | None:
     name = Path(plain_name(path).name.lower())
-    if name.stem in ("train2id", "valid2id", "test2id"):
+    if name.stem in ("train2id", "valid2id", "test2id", "triple2id"):
         return _OPENKE
     return _LIBKGE if name.suffix == ".del" and name.stem.startswith(SPLITS) else None
 

@@ -10,7 +10,13 @@ import pyarrow.compute as pc
 
 from dglkepa.data.facts import Triples
 from dglkepa.data.io.columns import locate, take_header
-from dglkepa.data.io.edge_columns import with_end_details
+from dglkepa.data.io.edge_columns import (
+    direction_place,
+    with_edge_header,
+    with_end_details,
+    with_relation,
+    without_node_rows,
+)
 from dglkepa.data.io.formats import read_grid
 from dglkepa.data.io.grid import (
     Grid,
@@ -24,6 +30,7 @@ from dglkepa.data.io.grid import (
 from dglkepa.data.io.headers import HEAD, RELATION, TAIL, Column
 from dglkepa.data.io.labels import LABEL, NEGATED, read_truth, spare_labels
 from dglkepa.data.io.quoting import unguarded
+from dglkepa.data.io.records import PLAIN_RELATION
 from dglkepa.data.limits import MAX_NAME_BYTES
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.vocabulary import Vocabulary
@@ -89,6 +96,8 @@ class NamedTriples(Table):
 
     labels: Mask | None = None
     """Which rows are true, if the table says."""
+    is_pairs: bool = False
+    """Whether the table has no relation column, so that its file names the relation."""
 
     def rows(self) -> list[tuple[str, str, str]]:
         return list(zip(self["head"], self["relation"], self["tail"], strict=True))
@@ -115,10 +124,12 @@ def read_triples(
     source: Any, options: ReadOptions | None = None, *, queries: bool = False
 ) -> NamedTriples:
     """Read named triples in file order. With `queries`, a head or a tail may be empty or "?"."""
-    grid, chosen = _with_header(source, _triple_columns(queries), options or ReadOptions())
-    table = triples_of(grid, chosen, {}, queries)
+    options = options or ReadOptions()
     if not queries:
-        return table
+        chosen = options.column_list()
+        grid = with_edge_header(read_grid(source, options, min_width=2), chosen)
+        return facts_of(without_node_rows(grid)[0], chosen, grid.name or PLAIN_RELATION)
+    table = _triples_of(*_with_header(source, _triple_columns(queries), options), {}, queries)
     columns, ends = list(table.grid.columns), (table.places["head"], table.places["tail"])
     for place in ends:
         columns[place] = pc.if_else(pc.equal(columns[place], "?"), "", columns[place])
@@ -127,10 +138,18 @@ def read_triples(
     return replace(table, grid=replace(table.grid, columns=columns))
 
 
-def triples_of(
+def facts_of(grid: Grid, chosen: list[str], relation: str) -> NamedTriples:
+    """The triples of a grid from `with_edge_header`. If it has no relation, that is `relation`."""
+    direction = direction_place(grid)
+    filled, columns = with_relation(grid, chosen, relation)
+    table = _triples_of(filled, columns, {} if direction is None else {"direction": direction})
+    return replace(table, is_pairs=len(filled.columns) > len(grid.columns))
+
+
+def _triples_of(
     grid: Grid, chosen: Sequence[str], known: dict[str, int], queries: bool = False
 ) -> NamedTriples:
-    """The triples of a grid whose header is taken. `known` places columns of another meaning."""
+    """`known` places columns of another meaning."""
     table = _table_of(grid, chosen, _triple_columns(queries))
     grid, places = with_end_details(table.grid, table.places | known)
     if (negated := NEGATED.place(grid.header or [])) is not None:
