@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dglkepa.data.io.compression import is_file, open_bytes, plain_name
 from dglkepa.data.io.grid import Grid
@@ -24,7 +24,7 @@ def is_workbook(path: Path) -> bool:
 def sheets_in(path: Path) -> list[Path]:
     """The sheets that are not empty."""
     with _opened(path) as book:
-        return [path / name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        return [path / name for name in book.sheet_names if _sheet(book, name).height]
 
 
 def read_sheet(path: Path) -> Grid:
@@ -33,7 +33,7 @@ def read_sheet(path: Path) -> Grid:
             raise InputError(
                 f"{path.parent} has no sheet {path.name!r}. It has {', '.join(book.sheet_names)}."
             )
-        sheet = book.get_sheet_by_name(path.name)
+        sheet = _sheet(book, path.name)
         check_size(8 * sheet.height * sheet.width, str(path))
         rows = sheet.to_python()
     columns = [pa.chunked_array([list(map(_text, cells))]) for cells in zip(*rows, strict=True)]
@@ -41,6 +41,10 @@ def read_sheet(path: Path) -> Grid:
     if not rows or not len(grid := Grid(columns, str(path), numbers, "row").without_blanks()):
         raise InputError(f"{path} is empty. It needs at least one row.")
     return grid
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _text(value: object) -> str:
