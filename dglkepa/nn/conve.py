@@ -26,16 +26,29 @@ class ConvE(Bilinear):
 
     def build(self) -> None:
         rows = max(n for n in range(1, isqrt(self.dim) + 1) if self.dim % n == 0)
+        filters = nn.Conv2d(1, _FILTERS, 3, padding=1)
         self.convolution = nn.Sequential(
             nn.Unflatten(1, (1, 2 * rows, self.dim // rows)),
             nn.Dropout(0.2),
-            nn.Conv2d(1, _FILTERS, 3, padding=1),
+            filters,
             nn.ReLU(),
             nn.Flatten(),
         )
         self.projection = nn.Linear(2 * _FILTERS * self.dim, self.dim, bias=False)
         self.before = nn.LayerNorm(self.dim, elementwise_affine=False)
         self.after = nn.Sequential(nn.Dropout(0.3), nn.LayerNorm(self.dim), nn.ReLU())
+        self._start_near_identity(filters)
+
+    @torch.no_grad()
+    def _start_near_identity(self, filters: nn.Conv2d) -> None:
+        """Two filters and their projection carry `h` through, as `relu(h) - relu(-h)`. From random
+        weights alone, a query hardly depends on its anchor for many epochs."""
+        assert filters.bias is not None
+        projection = self.projection.weight.view(self.dim, _FILTERS, 2, self.dim)
+        for channel, sign in enumerate((1, -1)):
+            filters.weight[channel], filters.bias[channel] = 0, 0
+            filters.weight[channel, 0, 1, 1] = sign
+            projection[:, channel, 0].diagonal().add_(sign)
 
     def query(self, anchor: Tensor, relation: Tensor, heads: bool) -> Tensor:
         features = self.convolution(torch.cat([self.before(anchor), self.before(relation)], 1))

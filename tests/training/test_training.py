@@ -31,8 +31,7 @@ def test_losses_by_hand():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_learns_under_the_default_recipe(name, village):
-    epochs = 40 if name == "conve" else 12  # dropout makes it a slow starter
-    run = dglkepa.fit(village, name, dim=32, epochs=epochs, checks=1, negatives=64)
+    run = dglkepa.fit(village, name, dim=32, epochs=12, checks=1, negatives=64)
     assert run.evaluate().filtered["mrr"] > 0.25  # chance is 0.02
     assert run.summary()["readout"] == name.endswith("-pa")
 
