@@ -25,7 +25,8 @@ nodes, classes = whole.edges(etype=arguments.label)
 names, classes = classes.unique(return_inverse=True)
 graph = dgl.edge_type_subgraph(whole, [name for name in whole.etypes if name != arguments.label])
 
-dglkepa.fit(graph, dim=32, epochs=arguments.epochs).annotate(graph)
+# The layer below passes TransE's residuals, so it gets TransE's vectors.
+dglkepa.fit(graph, "transe", dim=32, epochs=arguments.epochs).annotate(graph)
 features = torch.nn.functional.normalize(graph.ndata["embedding"])
 
 layer = dglkepa.nn.EdgeModelConv("transe", graph, 32, len(names), message="residual")

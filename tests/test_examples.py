@@ -17,7 +17,7 @@ FLOORS = {
     "structure": 0.1,
     "apply_edges_loop": 0.2,
     "rgcn_transedge": 0.3,
-    "node_classification": 0.45,  # the commonest class gives 0.2
+    "node_classification": 0.6,  # the commonest class gives 0.2
     "custom_model": 0.4,
 }
 
