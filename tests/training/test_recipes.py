@@ -22,24 +22,34 @@ def test_a_shape_by_hand():
 
 
 def large(typed, paired):
-    facts = random_facts(0, entities=2500, relations=3, count=6000)
+    """Each head has a hidden group, which only its other facts reveal. Its tails are in that group
+    of five or, if `typed`, are the group's own among 50 categories."""
+    random = np.random.default_rng(0)
+    heads, relations = random.integers([2500, 3], size=(9000, 2)).T
     if typed:
-        facts.train[:, 2] %= 50
-    return replace(facts, valid=facts.train[:100, ::-1]) if paired else facts
+        tails = (heads + 7 * relations) % 50
+    else:
+        tails = heads - heads % 5 + (heads + random.integers(1, 5, len(heads))) % 5
+    pairs = np.minimum(heads, tails) * 2500 + np.maximum(heads, tails)
+    once = np.unique(pairs, return_index=True)[1]  # or every validation pair would be in train
+    rows = random.permutation(np.column_stack([heads, relations, tails])[once])
+    valid = rows[200:300, ::-1] if paired else rows[:100]
+    return numbered(2500, 3, rows[200:], valid, rows[100:200])
 
 
 @pytest.mark.parametrize("paired", [False, True])
 @pytest.mark.parametrize("typed", [False, True])
 @pytest.mark.parametrize("name", ["fast", "best"])
-def test_the_default_follows_the_graph_and_trains(name, typed, paired):
+def test_the_default_follows_the_graph_and_learns_it(name, typed, paired):
     facts = large(typed, paired)
     recipe = make_recipe(name, facts, {})
     assert recipe == make_recipe(name, replace(facts, test=facts.train), {})
     assert (recipe.blocks, recipe.related_share > 0) == (not typed, typed)
     assert (recipe.linked > 0) == (typed and not paired)
-    short = {"dim": 8, "epochs": 3, "checks": 2, "validation_triples": 10, "circles": 0}
-    first, last = dglkepa.fit(facts, recipe=name, **short).progress.history
-    assert last.loss < first.loss
+    short = {"dim": 64, "epochs": 10, "checks": 1, "validation_triples": 10, "circles": 0}
+    tails = dglkepa.fit(facts, recipe=name, **short).evaluate().by_side["tail"]
+    # Guessing gives 0.09 among the categories, and 0.003 among all entities.
+    assert tails["filtered"]["mrr"] > (0.25 if typed else 0.12)
 
 
 def test_an_odd_dimension_goes_without_blocks():
