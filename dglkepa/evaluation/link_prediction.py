@@ -41,7 +41,8 @@ def evaluate(
         for relation in np.unique(triples[:, 1])
     }
     train = facts.both_ways(facts.train)
-    structures = structure_of(triples, train, len(facts.entities), len(facts.relations))
+    sizes = len(facts.entities), len(facts.relations)
+    structures = structure_of(triples, train, *sizes, facts.entities.names)
     return Evaluation.of(split, ranks, relations, structures, **caveats(facts, triples))
 
 

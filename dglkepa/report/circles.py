@@ -3,7 +3,8 @@
 from cmath import exp, pi
 
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path, shortened
-from dglkepa.structure.findings import Circle, Fact, Labels, Pattern, labelled
+from dglkepa.structure.findings import Circle, Fact, Pattern
+from dglkepa.structure.labels import Labels
 
 WIDTH, HEIGHT = 320, 190
 CENTRE = complex(WIDTH / 2, HEIGHT / 2)
@@ -61,7 +62,7 @@ def _draw_facts(
             offset, anchor, cells = (14j if side else -14j), "middle", 40
         else:
             offset, anchor, cells = [(-9, "end", 14), (9, "start", 14), (-11j, "middle", 19)][side]
-        name = shortened(fact.relation, cells)
+        name = shortened(labels.relation(fact.relation), cells)
         texts.append(Label(middle + offset, name, fact.relation, anchor, f"relation {style}"))
     return Drawing(WIDTH, HEIGHT, description, lines, dots, texts)
 
@@ -95,8 +96,8 @@ def _entities(
         else:
             offset, anchor = 11 * outward, "start" if outward.real > 0 else "end"
             room = min(at.real, WIDTH - at.real) - 11
-        title = labelled(entity, labels)
+        title = labels.whole(entity)
         dots.append(Dot(at, title))
-        name = shortened(labels.get(entity, entity), int(room / 6.8))
+        name = shortened(labels.short(entity), int(room / 6.8))
         texts.append(Label(at + offset, name, title, anchor))
     return dots, texts

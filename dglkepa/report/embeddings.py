@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from dglkepa.data.facts import Facts
 from dglkepa.report.shapes import Dot, Drawing, Label, shortened
 from dglkepa.structure.arrays import Floats, Ids, incidence
-from dglkepa.structure.findings import labelled
+from dglkepa.structure.labels import Labels
 
 WIDTH, HEIGHT = 1040, 560
 MAX_POINTS, MAX_LABELS, COLOURS = 800, 70, 6
@@ -18,20 +18,21 @@ _MARGIN = np.array([90, 30])
 
 
 def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str, str]]]:
-    """The best-connected entities, coloured by their commonest role; and the styles' meanings."""
+    """The best-connected entities, coloured by type or role; and the styles' meanings."""
     degrees = np.bincount(facts.train[:, ::2].ravel())
     shown = np.argsort(-degrees, kind="stable")[: min(MAX_POINTS, np.count_nonzero(degrees))]
     places = _fitted(_apart(_fitted(flatten(vectors[shown])))) @ [1, 1j]
 
-    roles = _roles(facts, shown)
+    names = Labels.of(facts)
+    roles = _roles(facts, shown, names)
     commonest = [role for role, _ in Counter(roles).most_common(COLOURS)]
     styles = {role: f"group{position}" for position, role in enumerate(commonest)}
     dots, labels = [], list[Label]()
     for entity, at, role in zip(shown, places.tolist(), roles, strict=True):
         name = facts.entities[entity]
         style = styles.get(role, f"group{COLOURS}")
-        dots.append(Dot(at, f"{labelled(name, facts.display_names)}: {role}", f"point {style}"))
-        label = Label(at - 11j, shortened(facts.display_names.get(name, name), 22))
+        dots.append(Dot(at, f"{names.whole(name)}: {role}", f"point {style}"))
+        label = Label(at - 11j, shortened(names.short(name), 22))
         if len(labels) < MAX_LABELS and not any(_crowds(label, other) for other in labels):
             labels.append(label)
     legend = [(style, role) for role, style in styles.items()]
@@ -75,13 +76,20 @@ def _apart(places: Floats) -> Floats:
     return places
 
 
-def _roles(facts: Facts, entities: Ids) -> list[str]:
-    heads, relations, tails = facts.train.T
+def _roles(facts: Facts, entities: Ids, labels: Labels) -> list[str]:
+    """Each entity's node type, or without types, its commonest place in a relation."""
+    if facts.schema and not facts.candidates.is_everyone:
+        node_types = list(facts.schema.node_counts)
+        return [node_types[number] for number in facts.candidates.types[entities]]
+    index = facts.index(facts.train)
+    anchors, directed, sizes = index.queries()
     shape = len(facts.entities), 2 * len(facts.relations)
-    counts = incidence(np.r_[heads, tails], np.r_[2 * relations, 2 * relations + 1], shape)
+    counts = incidence(anchors.repeat(sizes), directed.repeat(sizes), shape)
+    is_tail, relations = np.divmod(counts[entities].argmax(axis=1), len(facts.relations))
     return [
-        f"{'tail' if role % 2 else 'head'} of {facts.relations[role // 2]}"
-        for role in counts[entities].argmax(axis=1).tolist()
+        f"{'end' if relation in facts.undirected else 'tail' if tail else 'head'} of "
+        + labels.relation(facts.relations[relation])
+        for tail, relation in zip(is_tail, relations, strict=True)
     ]
 
 

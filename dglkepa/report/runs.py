@@ -15,6 +15,7 @@ def run_context(run: Run) -> dict[str, Any]:
     return {
         "about": str(run).splitlines(),
         "evaluation": split and run.evaluate(split),
+        "is_typed": not facts.candidates.is_everyone,
         "curves": draw_curves(run.progress, run.state.kept, run.recipe.score_name),
         "stages": list(run.progress.epochs),
         "map": drawing,

@@ -6,14 +6,14 @@ import numpy as np
 
 from dglkepa.data.facts import Facts
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path, shortened
-from dglkepa.structure.findings import labelled
 from dglkepa.structure.hierarchies import Order
+from dglkepa.structure.labels import Labels
 
 MAX_ENTITIES, MAX_CHILDREN, MAX_LEVEL = 20, 3, 4
 _COLUMN, _ROW, _MARGIN = 170, 32, complex(80, 54)
 
 
-def draw_hierarchy(order: Order, facts: Facts) -> Drawing:
+def draw_hierarchy(order: Order, facts: Facts, labels: Labels) -> Drawing:
     """The root with most below it, at the left, and its largest branches."""
     weights = order.weights()
     tree = _largest_branches(order, weights)
@@ -28,7 +28,7 @@ def draw_hierarchy(order: Order, facts: Facts) -> Drawing:
     dots, texts = [], []
     for node, at in places.items():
         name = facts.entities[order.entities[node]]
-        title, shown = labelled(name, facts.display_names), facts.display_names.get(name, name)
+        title, shown = labels.whole(name), labels.short(name)
         dots.append(Dot(at, title, "" if order.levels[node] else "root"))
         if tree[node]:
             texts.append(Label(at - 15j, shortened(shown, 22), title))
@@ -41,7 +41,7 @@ def draw_hierarchy(order: Order, facts: Facts) -> Drawing:
         for level in range(deepest + 1)
     ]
     size = _MARGIN + complex(deepest * _COLUMN + 190, (rows - 0.25) * _ROW)
-    description = f"The largest branches of {facts.relations[order.relation]}"
+    description = f"The largest branches of {labels.relation(facts.relations[order.relation])}"
     return Drawing(size.real, size.imag, description, lines, dots, texts)
 
 

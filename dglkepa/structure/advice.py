@@ -1,5 +1,6 @@
 """What the findings do to a model that needs h + r = t, and which model copes."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -29,10 +30,19 @@ def _candidates(
     hierarchies: Mapping[str, Hierarchy],
     patterns: Mapping[str, list[Pattern]],
 ) -> Iterator[tuple[str, Iterable[str], str]]:
+    stored_once = [name for name, relation in relations.items() if relation.looks_undirected]
+    yield (
+        "Relations that look undirected",
+        stored_once,
+        "Each pair is stored once, and its direction seems only to follow an order of the ids. A "
+        "model would learn that order. If these hold both ways, pass "
+        f"--undirected {shlex.quote(','.join(stored_once))}",
+    )
     symmetric = {
         name
         for name, relation in relations.items()
-        if 2 * relation.mutual_pairs >= SYMMETRIC * relation.triples > 0
+        if relation.triples
+        and (relation.undirected or 2 * relation.mutual_pairs >= SYMMETRIC * relation.triples)
     }
     yield (
         "Symmetric relations",

@@ -7,7 +7,7 @@ import numpy as np
 from dglkepa.structure.advice import advise
 from dglkepa.structure.arrays import distinct
 from dglkepa.structure.circles import OneRelationCircles
-from dglkepa.structure.hierarchies import hierarchies_among
+from dglkepa.structure.hierarchies import orders_among
 from dglkepa.structure.listing import list_patterns
 from dglkepa.structure.locator import Locator
 from dglkepa.structure.mixed import multi_relation_circles
@@ -31,18 +31,28 @@ def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET)
         found.hierarchies["part_of"].levels  # {"arm": 1, "body": 0, "hand": 2}
     """
     selection = Selection(source, mask)
-    facts, (triples, _) = selection.facts, distinct(selection.triples)
+    facts, (stored, _) = selection.facts, distinct(selection.triples)
+    # With its lower id first, an undirected fact is one row, and lies on no directed circle.
+    triples = distinct(facts.canonical(stored))[0] if facts.undirected else stored
     circles = OneRelationCircles(triples)
-    orders = sorted(hierarchies_among(triples, circles), key=lambda order: -len(order.breaks))
-    relations = describe_relations(facts, triples, circles, orders)
+    orders, seem_undirected = [], []
+    for order in sorted(orders_among(triples, circles), key=lambda order: -len(order.breaks)):
+        if order.relation in facts.undirected:
+            continue
+        if order.looks_undirected(facts.entities.names):
+            seem_undirected.append(order.relation)
+        else:
+            orders.append(order)
+    relations = describe_relations(facts, triples, circles, orders, seem_undirected)
 
-    patterns = Patterns(triples, len(facts.entities), len(facts.relations))
+    patterns = Patterns(facts.both_ways(triples), len(facts.entities), len(facts.relations))
     counts = patterns.count(range(len(facts.relations)), budget, patterns.min_witnesses)
     holding = counts[patterns.hold(counts.support, counts.cases, counts.witnesses)]
     holding = holding[patterns.mixes_relations(holding.keys)]
     symmetric = np.array([relations[name].symmetry >= SYMMETRIC for name in facts.relations])
     listed, totals = list_patterns(facts, patterns, holding, symmetric)
-    mixed = multi_relation_circles(facts, patterns.triples, budget)
+    directed = patterns.triples[~np.isin(patterns.triples[:, 1], facts.undirected)]
+    mixed = multi_relation_circles(facts, directed, budget)
 
     locator = Locator(facts, triples, circles, orders, patterns, holding.keys)
     hierarchies = {
@@ -53,7 +63,7 @@ def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET)
     }
 
     notes = []
-    if repeats := len(selection.triples) - len(triples):
+    if repeats := len(selection.triples) - len(stored):
         notes.append(f"Repeated triples, counted once: {repeats:,}.")
     if counts.sampled_relations:
         notes.append(

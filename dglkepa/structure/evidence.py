@@ -8,7 +8,8 @@ import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.structure.arrays import find
-from dglkepa.structure.findings import Fact, Labels, Pattern
+from dglkepa.structure.findings import Fact, Pattern
+from dglkepa.structure.labels import Labels
 from dglkepa.structure.naming import named_facts, named_pattern
 from dglkepa.structure.patterns import NO_STEP, Counts, Patterns
 
@@ -56,7 +57,7 @@ class Evidence:
 
     def __init__(self, facts: Facts, triples: Triples) -> None:
         self.facts = facts
-        self._triples = triples
+        self._triples, self._labels = triples, Labels.of(facts)
         self._counts: dict[int, Counts] = {}
 
     @cached_property
@@ -98,4 +99,4 @@ class Evidence:
                 case = np.concatenate([premises, answer])
                 evidence[row] = named_pattern(self.facts, patterns, counts, row, case)
         (fact,) = named_facts(self.facts, answer)
-        return Explanation(fact, list(evidence.values()), self.facts.display_names)
+        return Explanation(fact, list(evidence.values()), self._labels)

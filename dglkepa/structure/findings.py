@@ -1,20 +1,11 @@
 """What an analysis finds, by name. `labels` are a graph's display names, where it has any."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from types import MappingProxyType
 from typing import Any, Literal
 
-from dglkepa.text import printable
+from dglkepa.structure.labels import NO_LABELS, Labels
 
-Labels = Mapping[str, str]
-NO_LABELS: Labels = MappingProxyType({})
 _CIRCLE_STEPS_SHOWN = 8
-
-
-def labelled(entity: str, labels: Labels) -> str:
-    """An entity for print. Its name stays beside its label, since labels need not be distinct."""
-    return printable(f"{labels[entity]} ({entity})" if entity in labels else entity)
 
 
 @dataclass(frozen=True)
@@ -24,8 +15,8 @@ class Fact:
     tail: str
 
     def text(self, labels: Labels = NO_LABELS) -> str:
-        head, tail = labelled(self.head, labels), labelled(self.tail, labels)
-        return f"{head} {printable(self.relation)} {tail}"
+        head, tail = labels.entity(self.head), labels.entity(self.tail)
+        return f"{head} {labels.relation(self.relation)} {tail}"
 
     __str__ = text
 
@@ -44,14 +35,14 @@ class Circle:
 
     def text(self, labels: Labels = NO_LABELS) -> str:
         steps = [
-            f"-{printable(fact.relation)}-> {labelled(fact.tail, labels)}"
+            f"-{labels.relation(fact.relation)}-> {labels.entity(fact.tail)}"
             for fact in self.facts[:_CIRCLE_STEPS_SHOWN]
         ]
         if len(steps) < len(self.facts):
             steps.append(f"... ({len(self.facts):,} steps in all)")
         if self.both_ways:
             steps.append("(and the other way round)")
-        return " ".join([labelled(self.facts[0].head, labels), *steps])
+        return " ".join([labels.entity(self.facts[0].head), *steps])
 
     __str__ = text
 
@@ -59,6 +50,7 @@ class Circle:
 @dataclass(frozen=True)
 class Relation:
     triples: int
+    """An undirected fact counts once."""
     cardinality: str
     """1-1, 1-N (a head has many tails), N-1 or N-N. Many is a mean of 1.5 or more."""
     tails_per_head: float
@@ -72,8 +64,21 @@ class Relation:
     ring_triples: int
     """The triples whose shortest circle has three steps or more."""
     is_hierarchy: bool
+    undirected: bool
+    looks_undirected: bool
+    """It was read as directed, but its direction seems to be only how its pairs were stored."""
     circles: list[Circle]
     """Examples: a self-loop, a mutual pair and a ring, as far as it has them."""
+
+    @property
+    def kind(self) -> str:
+        """In a word or two, what its direction is like, if there is anything to say."""
+        kinds = {
+            "hierarchy": self.is_hierarchy,
+            "undirected": self.undirected,
+            "looks undirected": self.looks_undirected,
+        }
+        return next((kind for kind, holds in kinds.items() if holds), "")
 
 
 @dataclass(frozen=True)
@@ -122,8 +127,13 @@ class Pattern:
 
     @property
     def rule(self) -> str:
-        *premises, conclusion = self.atoms
-        return f"{' and '.join(map(str, premises))} => {conclusion}"
+        return self.rule_text(NO_LABELS)
+
+    def rule_text(self, labels: Labels) -> str:
+        *premises, conclusion = (
+            f"{atom.head} {labels.relation(atom.relation)} {atom.tail}" for atom in self.atoms
+        )
+        return f"{' and '.join(premises)} => {conclusion}"
 
     @property
     def frequency(self) -> str:

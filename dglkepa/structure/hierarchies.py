@@ -1,5 +1,6 @@
 """Relations that order their entities: acyclic or nearly so, with chains of two steps or more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from dglkepa.structure.arrays import Ids, Mask, by_relation, distinct, share, sh
 from dglkepa.structure.breakers import order_breakers
 from dglkepa.structure.circles import OneRelationCircles, layers
 from dglkepa.structure.dag import TARGETS_PER_PASS, Dag
+from dglkepa.structure.orientation import looks_undirected
 
 MAX_BREAKERS = 0.1
 """The largest share of a hierarchy's triples that may break its order."""
@@ -71,18 +73,27 @@ class Order:
         )
         return found, len(checked) / len(candidates) if len(candidates) else 1.0
 
+    def looks_undirected(self, names: Sequence[str] | None) -> bool:
+        """Whether the order is only that in which pairs were stored. `names` are by entity id."""
+        if (self.children != self.parents)[self.breaks].any():
+            return False  # a list's order has no exceptions
+        own = None if names is None else [names[entity] for entity in self.entities.tolist()]
+        return looks_undirected(self.children[~self.breaks], self.parents[~self.breaks], own)
+
     def _rise(self) -> Ids:
         return self.levels[self.children] - self.levels[self.parents]
 
 
-def find_hierarchies(triples: Triples) -> list[Order]:
+def find_hierarchies(triples: Triples, names: Sequence[str] | None = None) -> list[Order]:
     """The relations that are hierarchies, each with its `relation`, `entities` and `levels`."""
     triples, _ = distinct(triples)
-    return hierarchies_among(triples, OneRelationCircles(triples))
+    orders = orders_among(triples, OneRelationCircles(triples))
+    return [order for order in orders if not order.looks_undirected(names)]
 
 
-def hierarchies_among(triples: Triples, circles: OneRelationCircles) -> list[Order]:
-    """As `find_hierarchies`, for triples as `distinct` returns them, and their circles."""
+def orders_among(triples: Triples, circles: OneRelationCircles) -> list[Order]:
+    """The relations that order their entities, even if they look undirected. `triples` are as
+    `distinct` returns them."""
     relations = triples[:, 1]
     size = np.bincount(relations)
     # Two cheap tests spare most relations the search for an order.

@@ -1,5 +1,7 @@
 """Which structure each held-out triple would lie on, for metrics by structure."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dglkepa.data.facts import Triples
@@ -13,7 +15,11 @@ QUICK_BUDGET = 12_000_000
 
 
 def structure_of(
-    triples: Triples, train: Triples, num_entities: int, num_relations: int
+    triples: Triples,
+    train: Triples,
+    num_entities: int,
+    num_relations: int,
+    names: Sequence[str] | None = None,
 ) -> dict[str, Mask]:
     """Where each triple would lie if it alone were added to `train`. Each is in the first group
     that fits it:
@@ -21,13 +27,13 @@ def structure_of(
     - `one_relation_circle`: on a directed circle of its own relation, of any length;
     - `multi_relation_circle`: it closes an inverse, a shared pair or a triangle of several
       relations, whose pattern is true in at least half of its cases;
-    - `hierarchy`: its relation is one;
+    - `hierarchy`: its relation is one. The entities' `names` help to tell that;
     - `none`.
     """
     one = would_close_circle(triples, train)
     multi = np.zeros_like(one)
     multi[~one] = _would_close_pattern(triples[~one], Patterns(train, num_entities, num_relations))
-    ordered = np.isin(triples[:, 1], [order.relation for order in find_hierarchies(train)])
+    ordered = np.isin(triples[:, 1], [order.relation for order in find_hierarchies(train, names)])
     return {
         "one_relation_circle": one,
         "multi_relation_circle": multi,

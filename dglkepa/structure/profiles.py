@@ -20,11 +20,16 @@ _SHORTCUT_EXAMPLES = 5
 
 
 def describe_relations(
-    facts: Facts, triples: Triples, circles: OneRelationCircles, orders: list[Order]
+    facts: Facts,
+    triples: Triples,
+    circles: OneRelationCircles,
+    orders: list[Order],
+    seem_undirected: list[int],
 ) -> dict[str, Relation]:
     """Every relation, largest first; one with no triples has zeros."""
-    tails_per_head, heads_per_tail = mean_tails_and_heads(triples, len(facts.relations))
-    symmetries = symmetry(triples, len(facts.relations))
+    both_ways = facts.both_ways(triples)
+    tails_per_head, heads_per_tail = mean_tails_and_heads(both_ways, len(facts.relations))
+    symmetries = symmetry(both_ways, len(facts.relations))
     rows_of = dict(by_relation(triples))
     ordered = {order.relation for order in orders}
     described = {}
@@ -44,6 +49,8 @@ def describe_relations(
             mutual_pairs=mutual // 2,
             ring_triples=ring,
             is_hierarchy=relation in ordered,
+            undirected=relation in facts.undirected,
+            looks_undirected=relation in seem_undirected,
             circles=_circle_examples(facts, triples[rows], *masks),
         )
     return dict(sorted(described.items(), key=lambda item: -item[1].triples))

@@ -1,6 +1,7 @@
 """The result of `analyze_structures`."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -8,11 +9,11 @@ import networkx as nx
 from dglkepa.structure.findings import (
     Advice,
     Hierarchy,
-    Labels,
     MultiRelationCircles,
     Pattern,
     Relation,
 )
+from dglkepa.structure.labels import Labels
 from dglkepa.structure.locator import Finding, Locator
 from dglkepa.structure.naming import named_facts
 from dglkepa.structure.selection import EdgeType, Selection
@@ -21,7 +22,7 @@ from dglkepa.structure.wording import summary
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Structures:
-    """A graph's circles and hierarchies. Counts are of distinct triples."""
+    """A graph's circles and hierarchies. Counts are of distinct facts."""
 
     entities: int
     """Those that occur in the analysed triples."""
@@ -48,9 +49,9 @@ class Structures:
         """The triples on a directed circle of one relation."""
         return sum(relation.triples_on_circles for relation in self.relations.values())
 
-    @property
+    @cached_property
     def labels(self) -> Labels:
-        return self.selection.facts.display_names
+        return Labels.of(self.selection.facts)
 
     @property
     def graph(self) -> Any:
@@ -69,8 +70,8 @@ class Structures:
     def to_networkx(self, finding: Finding) -> nx.MultiDiGraph:
         """The finding's triples between named nodes. An edge's key and `relation` are its
         relation's name, and the nodes of a hierarchy have their `level`."""
-        graph = nx.MultiDiGraph()
-        for fact in named_facts(self.selection.facts, self.locator.locate(finding)):
+        graph, facts = nx.MultiDiGraph(), self.selection.facts
+        for fact in named_facts(facts, facts.canonical(self.locator.locate(finding))):
             graph.add_edge(fact.head, fact.tail, key=fact.relation, relation=fact.relation)
         if isinstance(finding, Hierarchy):
             nx.set_node_attributes(graph, finding.levels, "level")

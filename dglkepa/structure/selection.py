@@ -48,12 +48,9 @@ class Selection:
 
     @cached_property
     def _edges(self) -> Triples:
-        from dglkepa.data.graph import edge_triples, schema_of
+        from dglkepa.data.graph import edge_triples
 
-        ids = {etype: i for i, etype in enumerate(schema_of(self.facts).edge_types)}
-        edges = edge_triples(self.graph)
-        edges[:, 1] = np.array([ids[etype] for etype in self.graph.canonical_etypes])[edges[:, 1]]
-        return edges
+        return edge_triples(self.graph)
 
     def edge_masks(self, triples: Triples) -> dict[EdgeType, Any]:
         """For each edge type of `graph`, the selected edges that are one of `triples`."""

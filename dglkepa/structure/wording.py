@@ -1,10 +1,11 @@
 """An analysis as plain text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from textwrap import fill, indent
 from typing import TYPE_CHECKING
 
-from dglkepa.structure.findings import Hierarchy, Labels, labelled
+from dglkepa.structure.findings import Hierarchy
+from dglkepa.structure.labels import Labels
 from dglkepa.text import printable, table
 
 if TYPE_CHECKING:
@@ -44,13 +45,13 @@ def _more(total: int, shown: int) -> list[str]:
     return [f"... and {total - shown:,} more"] if total > shown else []
 
 
-def _first(names: Sequence[str], labels: Labels) -> str:
-    shown = ", ".join(labelled(name, labels) for name in names[:_NAMES_SHOWN])
+def _first(names: Sequence[str], show: Callable[[str], str]) -> str:
+    shown = ", ".join(map(show, names[:_NAMES_SHOWN]))
     return " ".join([shown, *_more(len(names), _NAMES_SHOWN)])
 
 
 def _relations(found: "Structures", top: int) -> Iterator[str]:
-    header = ("triples", "cardinality", "symmetry", "on circles", "hierarchy", "relation")
+    header = ("triples", "cardinality", "symmetry", "on circles", "kind", "relation")
     yield table(
         header,
         (
@@ -59,8 +60,8 @@ def _relations(found: "Structures", top: int) -> Iterator[str]:
                 r.cardinality,
                 r.symmetry,
                 r.triples_on_circles,
-                "yes" if r.is_hierarchy else None,
-                name,
+                r.kind or None,
+                found.labels.relation(name),
             )
             for name, r in list(found.relations.items())[:top]
         ),
@@ -84,7 +85,8 @@ def _one_relation_circles(found: "Structures", top: int) -> Iterator[str]:
             (relation.mutual_pairs, "mutual pair", ""),
             (relation.ring_triples, "triple on a longer ring", "triples on longer rings"),
         )
-        yield f"{printable(name)}: {', '.join(counted(*count) for count in counts if count[0])}"
+        listed = ", ".join(counted(*count) for count in counts if count[0])
+        yield f"{found.labels.relation(name)}: {listed}"
         yield from (f"    {circle.text(found.labels)}" for circle in relation.circles)
     yield from _more(len(circular), top)
 
@@ -106,7 +108,7 @@ def _multi_relation_circles(found: "Structures", top: int) -> Iterator[str]:
             yield f"{PATTERN_TITLES[kind]}: {total:,}"
             shown = getattr(found, kind)[:top]
             for pattern in shown:
-                yield f"    {pattern.rule}; {pattern.frequency}"
+                yield f"    {pattern.rule_text(found.labels)}; {pattern.frequency}"
                 yield f"        e.g. {pattern.example(found.labels)}"
             yield from (f"    {line}" for line in _more(total, len(shown)))
 
@@ -115,7 +117,7 @@ def _hierarchies(found: "Structures", top: int) -> Iterator[str]:
     if not found.hierarchies:
         yield "None."
     for name, hierarchy in list(found.hierarchies.items())[:top]:
-        yield f"{printable(name)}: {hierarchy_figures(hierarchy)}"
+        yield f"{found.labels.relation(name)}: {hierarchy_figures(hierarchy)}"
         yield from (f"    {line}" for line in _hierarchy(hierarchy, found.labels, top))
     yield from _more(len(found.hierarchies), top)
 
@@ -130,9 +132,9 @@ def hierarchy_figures(hierarchy: Hierarchy) -> str:
 
 
 def _hierarchy(hierarchy: Hierarchy, labels: Labels, top: int) -> Iterator[str]:
-    yield f"roots: {_first(hierarchy.roots, labels)}"
+    yield f"roots: {_first(hierarchy.roots, labels.entity)}"
     ends = {end for fact in hierarchy.longest_chain for end in (fact.head, fact.tail)}
-    chain = [labelled(end, labels) for end in sorted(ends, key=hierarchy.levels.__getitem__)]
+    chain = [labels.entity(end) for end in sorted(ends, key=hierarchy.levels.__getitem__)]
     if len(chain) > 2 * _NAMES_SHOWN:
         chain[_NAMES_SHOWN:-2] = ["..."]
     yield f"longest chain, from its root: {' > '.join(chain)}"
@@ -144,5 +146,8 @@ def _hierarchy(hierarchy: Hierarchy, labels: Labels, top: int) -> Iterator[str]:
 
 def _advice(found: "Structures") -> Iterator[str]:
     for advice in found.advice:
-        yield f"{advice.topic}: {_first(advice.relations, {})}".removesuffix(": ")
-        yield indent(fill(advice.text, 90, break_on_hyphens=False), "    ")
+        yield f"{advice.topic}: {_first(advice.relations, found.labels.relation)}".removesuffix(
+            ": "
+        )
+        text = fill(printable(advice.text), 90, break_long_words=False, break_on_hyphens=False)
+        yield indent(text, "    ")

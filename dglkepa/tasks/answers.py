@@ -90,10 +90,9 @@ class Predictions(Sequence[Prediction]):
         for part, labels in self._labels.items():
             columns[f"{part}_label"] = [labels.get(name) for name in columns[part]]
         if any(answer.explanation for answer in self.answers):
-            found = [answer.explanation.evidence if answer.explanation else [] for answer in self]
             columns["evidence"] = [
-                "\n".join(pattern.text(self.facts.display_names) for pattern in each)
-                for each in found
+                "\n".join(pattern.text(each.labels) for pattern in each.evidence) if each else ""
+                for each in (answer.explanation for answer in self)
             ]
         return columns
 

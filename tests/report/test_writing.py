@@ -1,14 +1,18 @@
 """The command, the file and the map's layout."""
 
+import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 import dglkepa
+from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.report import write_report
 from dglkepa.report.embeddings import flatten
+from tests.graphs import numbered
 
 
 @pytest.fixture
@@ -72,3 +76,20 @@ def test_the_map_keeps_neighbours_together():
     places = flatten(random.normal(size=(5, 32))[groups] + random.normal(0, 0.5, (150, 32)))
     nearest = np.argsort(cdist(places, places), axis=1)[:, 1:6]
     assert (groups[nearest] == groups[:, None]).all()
+
+
+def test_the_notes_stand_beside_the_figures_and_names_are_labels(tmp_path):
+    train = [(n, 0, n // 2) for n in range(1, 12)] + [(1, 1, 2), (3, 2, 4), (5, 2, 6)]
+    facts = replace(
+        numbered(12, 3, train, test=[(1, 0, 0), (4, 2, 3), (6, 2, 5), (7, 2, 8)], undirected=(2,)),
+        relations=Vocabulary([f"http://x.org/r{number}" for number in range(3)], "relation"),
+        relation_display_names={f"http://x.org/r{n}": f"<label {n}>" for n in range(3)},
+    )
+    text = write_report(dglkepa.fit(facts, dim=4, epochs=1), tmp_path / "r.html").read_text()
+    figures = text.partition('id="results"')[2].partition("<h2>")[0]
+    assert "1 of these triples are in train too" in figures
+    assert "2 of these triples have their mirror" in figures
+    assert "no test triples, of which this says nothing: 1 (&lt;label 1&gt;)" in figures
+    assert "Ties take the mean rank" in figures
+    assert "x.org" not in re.sub(r"<title>.*?</title>|<[^>]*>", "", text)
+    assert "<label" not in text

@@ -117,7 +117,7 @@ def test_the_command_reads_a_file_whole_and_a_folder_by_split(cli, tmp_path):
     loops = [(f"e{i}", "r", f"e{j}") for i in range(10) for j in range(10)]
     file = write(tmp_path / "train.tsv", loops)
     assert cli("analyze", file, "--json").json == analyze_structures(file).to_dict()
-    assert cli("analyze", file, "--json").json["triples"] == 100
+    assert cli("analyze", file, "--json").json["triples"] == 45 + 10  # pairs and self-loops
     write(tmp_path / "test.tsv", [("a", "r", "a")])
     assert cli("analyze", tmp_path, "--json").json["self_loops"] == 10
     assert cli("analyze", tmp_path, "--json", "--triples", "all").json["self_loops"] == 11
