@@ -54,6 +54,6 @@ def shortened(name: str, cells: int) -> str:
     text = printable(name)
     if cell_len(text) <= cells:
         return text
-    if "/" in text:
+    if "/" in text and " " not in text:
         return "…" + set_cell_size(text[::-1], cells - 1).rstrip()[::-1]
     return set_cell_size(text, cells - 1).rstrip() + "…"

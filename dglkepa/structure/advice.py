@@ -34,8 +34,8 @@ def _candidates(
     yield (
         "Relations that look undirected",
         stored_once,
-        "Each pair is stored once, and its direction seems only to follow an order of the ids. A "
-        "model would learn that order. If these hold both ways, pass "
+        "Each pair is stored once, and its direction seems only to follow the order of some list "
+        "of ids. A model would learn that order. If these hold both ways, add "
         f"--undirected {shlex.quote(','.join(stored_once))}",
     )
     symmetric = {

@@ -65,6 +65,8 @@ def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET)
     notes = []
     if repeats := len(selection.triples) - len(stored):
         notes.append(f"Repeated triples, counted once: {repeats:,}.")
+    if facts.undirected:
+        notes.append("An undirected fact counts once, and forms no directed circle with others.")
     if counts.sampled_relations:
         notes.append(
             f"The triangles of {counted(len(counts.sampled_relations), 'relation')} were counted "
