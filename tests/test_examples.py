@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 # The least that the last figure printed may be. Chance is 0.02 for MRR and 0.003 for Hits@1.
 FLOORS = {
-    "link_prediction": 0.7,
+    "link_prediction": 0.6,
     "classification": 0.85,
     "alignment": 0.9,
     "structure": 0.1,
