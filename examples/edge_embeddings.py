@@ -36,6 +36,7 @@ recipe = dglkepa.Recipe(
     false_weight=0.1,
     epochs=arguments.epochs,
     checks=1,
+    circles=0,
 )
 figure = Figure(figsize=(11, 5.5), layout="constrained")
 figure.suptitle(f"Edges of {arguments.relation}", parse_math=False)

@@ -26,7 +26,7 @@ names, classes = classes.unique(return_inverse=True)
 graph = dgl.edge_type_subgraph(whole, [name for name in whole.etypes if name != arguments.label])
 
 # The layer below passes TransE's residuals, so it gets TransE's vectors.
-dglkepa.fit(graph, "transe", dim=32, epochs=arguments.epochs).annotate(graph)
+dglkepa.fit(graph, "transe", dim=32, epochs=arguments.epochs, circles=0).annotate(graph)
 features = torch.nn.functional.normalize(graph.ndata["embedding"])
 
 layer = dglkepa.nn.EdgeModelConv("transe", graph, 32, len(names), message="residual")

@@ -26,3 +26,12 @@ def random_facts(seed, entities=30, relations=3, count=200):
     rows = random.permutation(rows)
     held = max(1, len(rows) // 8)
     return numbered(entities, relations, rows[2 * held :], rows[:held], rows[held : 2 * held])
+
+
+def chains(count=300):
+    """a -0-> b -1-> c -2-> d, and always a -3-> d. Only those last are held out."""
+    a, b, c, d = np.arange(4 * count).reshape(4, count)
+    links = [(a, b), (b, c), (c, d), (a, d)]
+    *steps, closing = (np.column_stack([x, 0 * x + r, y]) for r, (x, y) in enumerate(links))
+    train, valid, test = np.split(closing, 3)
+    return numbered(4 * count, 4, np.concatenate([*steps, train]), valid, test)

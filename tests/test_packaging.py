@@ -12,8 +12,8 @@ from tests.graphs import VILLAGE
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    *("cli", "experiments", "report", "api", "distributed", "tasks", "training", "evaluation"),
-    *("storage", "sampling", "nn", "structure", "ops", "data"),
+    *("cli", "experiments", "report", "api", "distributed", "tasks", "scoring", "training"),
+    *("evaluation", "storage", "sampling", "nn", "structure", "rules", "ops", "data"),
 ]
 
 
@@ -56,7 +56,9 @@ def test_an_installed_copy_trains_and_predicts(source, repository, tmp_path):
     found = run(sys.executable, "-c", "import dglkepa; print(dglkepa.__file__)", **outside)
     assert Path(found.strip()).is_relative_to(site)
     command = site / "bin" / "dglkepa"
-    run(command, "train", VILLAGE, "--out", "run", "--epochs", 2, "--dim", 8, **outside)
+    # Compiling the scorer's kernels for one of the two copies is enough.
+    settings = "--epochs", 2, "--dim", 8, "--set", f"circles={int(source == 'wheel')}"
+    run(command, "train", VILLAGE, "--out", "run", *settings, **outside)
     answer = run(
         command, "predict", "run", "--head", "finger", "--relation", "part_of", "--json", **outside
     )

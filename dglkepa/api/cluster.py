@@ -84,7 +84,7 @@ def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
             options.refuse(f"{data} was read and split when it was saved.")
         return Partition(Path(data)).facts() if is_partition(data) else saved_facts(Path(data))
     if options and isinstance(data, Facts | KnowledgeGraph):
-        options.refuse("This data was read and split by `load`.")
+        replace(options, target=None).refuse("This data was read and split by `load`.")
     return read_facts(data, options)
 
 

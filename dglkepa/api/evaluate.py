@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dglkepa.api.run import Run
+from dglkepa.api.run import LAST_FITS, Run
 from dglkepa.data.facts import SPLITS, Facts, Triples
 from dglkepa.data.graph import edge_types_of, schema_of
 from dglkepa.data.options import ReadOptions
@@ -18,6 +18,8 @@ from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.decoder import Decoder
 from dglkepa.nn.flat import Features, stacked
+from dglkepa.tasks.measuring import measure
+from dglkepa.training.carry_over import renumbered
 
 
 @torch.no_grad()
@@ -32,7 +34,7 @@ def evaluate(
     A run or a model uses its own entity tables, whose rows are matched to the data by name. A
     `Decoder` needs `features`, with a row for every node. The data must have its split already, as
     a loaded dataset, a graph with masks or a folder has: one made here could hold out what you
-    trained on.
+    trained on. Where a run's last fit has seen those triples, the model before it is ranked.
     """
     if not isinstance(model, Run | EdgeModel | Decoder):
         raise InputError(
@@ -40,7 +42,9 @@ def evaluate(
             "run's folder."
         )
     facts = read_facts(data, ReadOptions(split=(0, 0)))
-    if split in SPLITS[1:] and not len(getattr(facts, split)):
+    if split not in SPLITS[1:]:
+        raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
+    if not len(getattr(facts, split)):
         raise InputError(
             f"The data has no {split} triples. Pass the dataset that `load` gave for training, a "
             "graph with masks, or a folder of splits."
@@ -49,6 +53,11 @@ def evaluate(
         raise InputError("Give `features` with a Decoder, and only with one.")
     if isinstance(model, Run):
         return _evaluate_run(model, facts, split)
+    if isinstance(model, EdgeModel) and model in LAST_FITS:
+        before, seen = LAST_FITS[model]
+        rows = renumbered(facts.held_out(split), facts, seen)
+        if seen.index(seen.valid, seen.test).holds(rows[rows.min(axis=1) >= 0]).any():
+            model = before
     was_training = model.training
     model.eval()
     try:
@@ -67,14 +76,14 @@ def _evaluate_run(run: Run, facts: Facts, split: str) -> Evaluation:
     """The data may hold out what the run trained on, so the notes count its triples as train."""
     model = _with_rows_for(facts, run.measured_model)
     facts = _with_relation_ids_of(model, facts)
-    found = link_prediction.evaluate(model, facts, split, run.state.circles)
+    found = measure(model, facts, split, run.scorer_for(model, facts))
 
     ids = np.full(len(run.facts.entities), -1)
     ids[_rows(facts.entities, run.facts.entities)] = np.arange(len(facts.entities))
     trained = run.facts.train.copy()
     trained[:, ::2] = ids[trained[:, ::2]]
     seen = replace(facts, train=np.concatenate([facts.train, trained[trained.min(axis=1) >= 0]]))
-    return replace(found, **link_prediction.caveats(seen, getattr(facts, split)))
+    return replace(found, **link_prediction.caveats(seen, facts.held_out(split)))
 
 
 def _with_rows_for(facts: Facts, model: EdgeModel) -> EdgeModel:
@@ -129,7 +138,7 @@ def _with_relation_ids_of(model: EdgeModel, facts: Facts) -> Facts:
         if relation in facts.undirected and (head == tail or not is_divided[relation]):
             undirected.add(number)
 
-    def renumbered(triples: Triples) -> Triples:
+    def with_ids(triples: Triples) -> Triples:
         rows = np.where(is_divided[triples[:, 1:2]], facts.canonical(triples), triples)
         rows[:, 1] = ids[edge_types_of(rows, schema, facts.candidates.types)]
         return rows
@@ -139,5 +148,6 @@ def _with_relation_ids_of(model: EdgeModel, facts: Facts) -> Facts:
         relations=Vocabulary(names, "relation"),
         schema=replace(schema, relations=ids.tolist()),
         undirected=tuple(sorted(undirected)),
-        **{split: renumbered(getattr(facts, split)) for split in SPLITS},  # type: ignore[arg-type]
+        target=tuple(np.unique(ids[np.isin(schema.relations, facts.target)]).tolist()),
+        **{split: with_ids(getattr(facts, split)) for split in SPLITS},  # type: ignore[arg-type]
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from dglkepa.api.cluster import FilePath, hand_over, lead, leading
@@ -9,7 +10,7 @@ from dglkepa.api.destination import destination
 from dglkepa.api.request import read_request
 from dglkepa.api.run import Run
 from dglkepa.api.starting import choose_start
-from dglkepa.api.training import Stopper, refitted, train_here, with_circles
+from dglkepa.api.training import Stopper, train_here, with_last_fit, with_scorer
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
@@ -31,7 +32,7 @@ def fit(
     overwrite: bool = False,
     resume: bool = False,
     init_from: Run | FilePath | None = None,
-    refit: bool = False,
+    refit: bool | None = None,
     max_seconds: float | None = None,
     threads: int | None = None,
     device: str | None = None,
@@ -51,7 +52,8 @@ def fit(
 
     With `out`, every check is saved there, and `resume` goes on from the last. With `overwrite`,
     a run there stays until the new one has finished. `init_from` starts from another run's
-    vectors, matched by name. `refit` ends with a last fit on all facts, held-out ones too.
+    vectors, matched by name. Training ends with a short fit on all facts, held-out ones too:
+    `refit=True` trains anew on them, and `refit=False` leaves that out.
     `on_start` gets the facts as training will use them. `on_step` gets the status after each step,
     and interrupts training by returning True.
 
@@ -68,15 +70,17 @@ def fit(
             request = read_request(data, options, model, recipe, features, settings)
             resumed = Run.load(target.resumed, request.kind) if target.resumed else None
             start = choose_start(request, resumed, init_from)
-            start.checkpoint.progress.refit |= refit
-            if resumed and resumed.state.final_model and not start.checkpoint.progress.ending:
+            progress = start.checkpoint.progress
+            keeps_last_fit = refit in (None, progress.refit)
+            progress.refit = progress.refit if refit is None else refit
+            if resumed and resumed.state.final_model and not progress.ending:
                 target.spare_the_run()  # checkpoints have no last fit
             if on_start:
                 on_start(start.facts)
 
             # 2. Train, saving at every check.
             stopper.start_clock()
-            if resumed and start.checkpoint.progress.ending:
+            if resumed and progress.ending:
                 trained = resumed.state
             elif supervisor is None:
                 trained = train_here(start, placed, target.checkpoints, stopper.watch)
@@ -85,11 +89,11 @@ def fit(
                 del start, request, resumed  # the first worker has its own copy
                 trained = lead(supervisor, stopper.should_stop)
 
-        # 3. Add the last fit and the circle evidence, and save them too.
-        state, progress = trained, trained.checkpoint.progress
-        if progress.refit and progress.ending and state.final_model is None:
-            state = refitted(state, placed, stopper.watch)
+        # 3. Fit the scorer and a model of all facts, and save them too.
+        state = trained if keeps_last_fit else replace(trained, final_model=None)
         if not stopper.interrupted:
-            state = with_circles(state, placed)
+            state = with_last_fit(state, placed, stopper.watch)
+        if not stopper.interrupted:
+            state = with_scorer(state, placed)
         folder = target.finish(state, is_saved=state is trained, interrupted=stopper.interrupted)
     return Run(state, folder)

@@ -54,4 +54,4 @@ def apply_to(state: RunState, facts: Facts, features: NodeFeatures) -> RunState:
         final = encoded(state.final_model or state.model, facts.known())
     weights = dict(measured.state_dict())
     checkpoint = Checkpoint(state.checkpoint.progress.model_copy(deep=True), weights, dict(weights))
-    return RunState(facts, recipe, measured, state.kept, checkpoint, final)
+    return RunState(facts, recipe.but(circles=0), measured, state.kept, checkpoint, final)

@@ -37,7 +37,7 @@ def facts_to_resume(run: Run, request: Request, may_keep_split: bool) -> Facts:
         )
 
     options, same_types = request.options, _node_types(saved) == _node_types(given)
-    same_directions = _undirected(saved) == _undirected(given)
+    same_directions = _named(saved, saved.undirected) == _named(given, given.undirected)
     sizes = [(len(getattr(saved, split)), len(getattr(given, split))) for split in SPLITS]
     is_resized = len(saved.known()) == len(given.known()) and any(
         abs(old - new) > _MIRRORS for old, new in sizes[1:]
@@ -45,6 +45,7 @@ def facts_to_resume(run: Run, request: Request, may_keep_split: bool) -> Facts:
     changes = {
         "--split": options.split is not None and is_resized and not may_keep_split,
         "--undirected": options.undirected and not same_directions,
+        "--target": options.target and _named(saved, saved.target) != _named(given, given.target),
         "--nodes": options.nodes is not None and not same_types,
         "--no-types": not options.types and not same_types,
     }
@@ -82,5 +83,5 @@ def _node_types(facts: Facts) -> dict[str, int] | None:
     return facts.schema.node_counts if facts.schema else None
 
 
-def _undirected(facts: Facts) -> set[str]:
-    return {facts.relations[relation] for relation in facts.undirected}
+def _named(facts: Facts, relations: tuple[int, ...]) -> set[str]:
+    return {facts.relations[relation] for relation in relations}

@@ -7,6 +7,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from dglkepa._dgl import dgl
 from dglkepa.api.destination import claimed_for_run, replace_run
 from dglkepa.api.inductive import apply_to
 from dglkepa.api.saving import RunState, read_state, write_state
+from dglkepa.api.scorers import Scorers
 from dglkepa.data.candidates import Candidates
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
@@ -23,29 +25,34 @@ from dglkepa.data.names import Name, Names, RelationName
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
-from dglkepa.evaluation.circles import CircleEvidence
-from dglkepa.evaluation.link_prediction import evaluate
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
 from dglkepa.ops.devices import usable_device
-from dglkepa.structure.evidence import Evidence
+from dglkepa.rules.wording import Wording
+from dglkepa.scoring.calibration import check_false_share
+from dglkepa.scoring.scorer import Scorer
+from dglkepa.tasks.all_pairs import all_pairs as every_pair
 from dglkepa.tasks.annotation import annotate
-from dglkepa.tasks.answers import Predictions, with_evidence
-from dglkepa.tasks.calibration import check_false_share
-from dglkepa.tasks.checking import Checker
+from dglkepa.tasks.answers import Predictions
+from dglkepa.tasks.checking import doubtful, links, score_table
 from dglkepa.tasks.classification import Classification, classify
-from dglkepa.tasks.clues import Clues
 from dglkepa.tasks.examples import read_examples
 from dglkepa.tasks.export import Export, export
+from dglkepa.tasks.measuring import measure
 from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
-from dglkepa.tasks.prediction import Answerer
+from dglkepa.tasks.prediction import Predictor
 from dglkepa.tasks.queries import candidate_ids, check_count, query_ids
+from dglkepa.tasks.remarks import explained, with_caution
+from dglkepa.tasks.rule_list import RuleList, listed_rules
 from dglkepa.training.progress import Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import WARM_START
+
+LAST_FITS: WeakKeyDictionary[EdgeModel, tuple[EdgeModel, Facts]] = WeakKeyDictionary()
+"""For a model of all facts: the one before it, and the facts as that one had them split."""
 
 
 class Run:
@@ -55,6 +62,8 @@ class Run:
         self.state = state
         self.folder = folder
         """Where it was last saved or loaded."""
+        if state.final_model is not None:
+            LAST_FITS[state.final_model] = state.model, state.facts
 
     @classmethod
     def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> "Run":
@@ -95,43 +104,59 @@ class Run:
     def evaluate(self, split: str = "test", device: str | None = None) -> Evaluation:
         """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`."""
         model = self.measured_model.computing_on(usable_device(device))
-        return evaluate(model, self.facts, split, self.state.circles)
+        return measure(model, self.facts, split, self.scorer_for(model, self.facts))
 
     def predict(
         self,
         head: Name | None = None,
         relation: RelationName | None = None,
         tail: Name | None = None,
-        k: int = 10,
+        k: int | None = None,
         include_known: bool = False,
         explain: bool = False,
         circles: bool = True,
         candidates: Any = None,
+        all_pairs: bool = False,
     ) -> Predictions:
-        """Given two parts of a triple, the `k` best for the third. Known facts are left out unless
-        asked for. With `explain`, each answer carries its supporting evidence. Without `circles`,
-        heads and tails are ordered by the distance alone. `candidates` is a file or a list of
-        the only entities that may answer."""
-        check_count(k)
+        """Given two parts of a triple, the `k` best for the third; by default 10. Given a relation
+        and `all_pairs`, its `k` best pairs; by default all.
+
+        Known facts are left out unless asked for. With `explain`, each answer carries its reasons.
+        Without `circles`, heads and tails are ordered by the distance alone. `candidates` is a file
+        or a list of the only entities that may answer."""
+        check_count(count := 10 if k is None else k)
+        (among, notes), scorers = self._candidates(candidates, None), self.scorers
+        if all_pairs:
+            if (
+                relation is None
+                or (head, tail) != (None, None)
+                or not circles
+                or (explain and not k)
+            ):
+                raise InputError(
+                    "--all-pairs takes a relation, and no head, tail or --no-circles. With "
+                    "--explain it needs --top."
+                )
+            number = self._names.relation(relation)
+            found = every_pair(scorers.answering, scorers.measured, number, k, include_known, among)
+            return self._finished(found, notes, explain)
         if [head, relation, tail].count(None) != 1:
             raise InputError("Give two of head, relation and tail. The third is predicted.")
         if relation is None:
-            if candidates is not None:
+            if among:
                 raise InputError("Candidates are entities: ask for a head or a tail with them.")
             start, end = (self._names.entity(str(name)) for name in (head, tail))
-            links = self.answerer.links(start, end, include_known)
-            return self._explained(self.checker.extremes(links, k), explain)
-        anchor, directed = query_ids(self._names, head, relation, tail)
-        among, notes = self._candidates(candidates, None)
-        ((_, answers),) = self.answerer.best(
-            np.array([anchor]),
-            np.array([directed]),
-            k,
-            include_known,
-            self._circles(circles),
-            among,
+            return self._finished(
+                links(scorers.answering, start, end, count, include_known), (), explain
+            )
+        anchor, directed = np.array([query_ids(self._names, head, relation, tail)]).T
+        judge, plain = scorers.for_queries(circles)
+        _, answers = Predictor(self.facts, judge, count, include_known, among).predictions(
+            anchor, directed
         )
-        return self._explained(Predictions(answers, self.facts, notes), explain)
+        return self._finished(
+            Predictions(answers, self.facts), notes + plain, explain, [head is None] * len(answers)
+        )
 
     def predict_many(
         self,
@@ -145,11 +170,21 @@ class Run:
     ) -> Predictions:
         """Answer a file, data frame or list of triples whose head or tail is empty or "?"."""
         check_count(k)
-        among, notes = self._candidates(candidates, options)
-        found = self.answerer.answer_file(
-            queries, options, k, include_known, self._circles(circles), among
+        (among, notes), (judge, plain) = (
+            self._candidates(candidates, options),
+            self.scorers.for_queries(circles),
         )
-        return self._explained(replace(found, notes=found.notes + notes), explain)
+        found, for_heads = Predictor(self.facts, judge, k, include_known, among).answer_file(
+            queries, self._names, options
+        )
+        return self._finished(found, notes + plain, explain, for_heads)
+
+    def rules(self, relation: RelationName | None = None, k: int | None = None) -> RuleList:
+        """The scorer's path rules in words, the surest first: all, or the first `k`."""
+        if k is not None:
+            check_count(k, "rules")
+        only = None if relation is None else self._names.relation(relation)
+        return listed_rules(self.scorers.learnt.rules, Wording(self.facts), only, k)
 
     def neighbours(self, entity: Name, k: int = 10) -> Neighbours:
         """The `k` entities whose embeddings are nearest by cosine."""
@@ -163,7 +198,10 @@ class Run:
         data frame or list, or by default the run's own. `seed` is for generated false triples."""
         fitting = read_examples(self.facts, "valid", valid, options)
         tested = read_examples(self.facts, "test", test, options)
-        return classify(self._measured_clues, fitting, tested, seed)
+        scorer = self.scorers.measured
+        if valid is not None and len(fitting.true):
+            scorer = self.scorers.calibrated(scorer, fitting)
+        return classify(scorer, fitting, tested, seed)
 
     def score(
         self,
@@ -176,14 +214,21 @@ class Run:
         `false_share` of such triples are false. `valid` replaces the run's validation set."""
         check_false_share(false_share)
         table = read_triples(triples, options)
-        checker = self.checker if valid is None else self._calibrated(valid, options)
-        return checker.score(table, false_share)
+        scorer, notes = self.scorers.answering, tuple[str, ...]()
+        if valid is not None:
+            examples = read_examples(self.facts, "valid", valid, options)
+            scorer, notes = self.scorers.calibrated(scorer, examples), examples.notes
+        return self._finished(score_table(scorer, table, self._names, false_share), notes)
 
-    def doubtful(self, k: int = 20, relation: RelationName | None = None) -> Predictions:
-        """The graph's `k` least plausible facts, of all relations or of one."""
+    def doubtful(
+        self, k: int = 20, relation: RelationName | None = None, false_share: float = 0.05
+    ) -> Predictions:
+        """The graph's `k` least plausible facts, of all relations or of one, each with its
+        probability of being true if `false_share` of the graph's facts are false."""
         check_count(k)
+        check_false_share(false_share)
         only = None if relation is None else self._names.relation(relation)
-        return self.checker.doubtful(k, only)
+        return doubtful(self.scorers.answering, self.scorers.odds_of_facts, k, only, false_share)
 
     def missing(
         self,
@@ -193,13 +238,13 @@ class Run:
         explain: bool = False,
     ) -> Predictions:
         """The `k` most plausible facts that the graph lacks, among the answers to that many
-        `queries`; by default as many as take some seconds."""
+        `queries`; by default as many as take some seconds. A run with a target lists its facts."""
         check_count(k)
         if queries is not None:
             check_count(queries, "queries")
-        only = None if relation is None else self._names.relation(relation)
-        found = missing_facts(self.answerer, self._measured_clues, k, only, queries)
-        return self._explained(found, explain)
+        relations = self.facts.target if relation is None else (self._names.relation(relation),)
+        found = missing_facts(self.scorers.answering, self.scorers.measured, k, relations, queries)
+        return self._finished(found, (), explain)
 
     def export(
         self,
@@ -236,49 +281,29 @@ class Run:
 
     def _candidates(
         self, listed: Any, options: ReadOptions | None
-    ) -> tuple[Candidates, tuple[str, ...]]:
+    ) -> tuple[Candidates | None, tuple[str, ...]]:
         if listed is None:
-            return self.facts.candidates, ()
+            return None, ()
         ids, notes = candidate_ids(self._names, listed, options or ReadOptions())
         return self.facts.candidates.only(ids), tuple(notes)
 
     @cached_property
-    def answerer(self) -> Answerer:
-        return Answerer(self.model, self.facts)
+    def scorers(self) -> Scorers:
+        return Scorers(self.state, self.folder)
 
-    @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.facts, self.facts.both_ways(self.facts.known()))
+    def scorer_for(self, model: EdgeModel, facts: Facts) -> Scorer | None:
+        return self.scorers.measuring(model, facts) if self.recipe.circles else None
 
-    @cached_property
-    def checker(self) -> Checker:
-        return self._calibrated()
-
-    @cached_property
-    def _measured_clues(self) -> Clues:
-        return Clues(self.measured_model, self.facts, self.facts.train)
-
-    def _circles(self, wanted: bool) -> CircleEvidence | None:
-        return self._circle_evidence if wanted else None
-
-    @cached_property
-    def _circle_evidence(self) -> CircleEvidence | None:
-        """From the triples that the answering model was trained on."""
-        circles, facts = self.state.circles, self.facts
-        if circles is None or not circles.weights.any():
-            return None
-        triples = facts.train if self.state.final_model is None else facts.known()
-        return CircleEvidence.within(triples, facts, circles)
-
-    def _calibrated(self, valid: Any = None, options: ReadOptions | None = None) -> Checker:
-        examples = read_examples(self.facts, "valid", valid, options)
-        checker = Checker.fit(self._measured_clues, examples)
-        if self.model is self.measured_model:
-            return checker
-        return replace(checker, clues=Clues(self.model, self.facts, self.facts.known()))
-
-    def _explained(self, found: Predictions, explain: bool) -> Predictions:
-        return with_evidence(found, self.evidence) if explain else found
+    def _finished(
+        self,
+        found: Predictions,
+        notes: tuple[str, ...],
+        explain: bool = False,
+        for_heads: Sequence[bool | None] = (),
+    ) -> Predictions:
+        if explain:
+            found = explained(found, self.scorers.answering, for_heads or [None] * len(found))
+        return with_caution(replace(found, notes=found.notes + notes), self.scorers.unlearnt)
 
     def summary(self) -> dict[str, Any]:
         """What was trained, for how long, and which weights were kept."""

@@ -1,5 +1,6 @@
 """What a link prediction run stores, and in which files."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,10 +11,10 @@ import numpy as np
 from dglkepa import __version__
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
-from dglkepa.evaluation.circles import Circles
 from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import CUSTOM, model_name
+from dglkepa.scoring.learnt import Learnt
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import commit, damaged, read_manifest, read_tensors, write_tensors
 from dglkepa.training.building import ModelClass, model_with
@@ -33,9 +34,16 @@ class RunState:
     checkpoint: Checkpoint
     final_model: EdgeModel | None = None
     """The last fit, on all facts."""
-    circles: Circles | None = None
+    learnt: Learnt | None = None
+    """The scorer's rules and weights."""
     has_optimiser: bool = True
     """Without its optimiser's file a run answers, but cannot be resumed."""
+
+    @property
+    def recipe_as_trained(self) -> Recipe:
+        """With no more epochs than were done."""
+        done = math.ceil(sum(self.checkpoint.progress.epochs.values()))
+        return self.recipe.but(epochs=max(1, min(self.recipe.epochs, done)))
 
 
 def write_state(folder: Path, state: RunState) -> None:
@@ -53,8 +61,8 @@ def write_state(folder: Path, state: RunState) -> None:
     }
     if state.has_optimiser:
         files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
-    if state.circles is not None:
-        files["circles"] = write_tensors(folder, "circles", state.circles.to_tensors())
+    if state.learnt is not None:
+        files["scorer"] = write_tensors(folder, "scorer", state.learnt.to_tensors())
     details: dict[str, Any] = {
         "dglkepa_version": __version__,
         "recipe": state.recipe.model_dump(),
@@ -116,13 +124,16 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
             model_with(tensors("weights"), facts, recipe, kind),
             Check.model_validate(manifest["kept"]),
             Checkpoint(
-                Progress.model_validate(manifest["progress"]),
+                # In version 1, a last fit was always a refit.
+                Progress.model_validate({"refit": bool(final) or None} | manifest["progress"]),
                 tensors("checkpoint_weights"),
                 tensors("checkpoint_best"),
                 tensors("checkpoint_state") if has_optimiser else {},
             ),
             model_with(final, facts, recipe, kind) if final else None,
-            Circles.from_tensors(circles) if (circles := tensors("circles")) else None,
+            Learnt.from_tensors(saved, len(facts.relations))
+            if (saved := tensors("scorer"))
+            else None,
             has_optimiser,
         )
         if is_custom and not np.allclose(

@@ -68,7 +68,6 @@ def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:
             f"The run in {run.folder} has no optimiser file, so it cannot go on where it stopped. "
             "To start from its vectors, use --init-from and a new folder."
         )
-    progress.refit |= run.state.final_model is not None
     return _start(request, facts, wanted, run.state.checkpoint)
 
 

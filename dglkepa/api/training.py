@@ -9,15 +9,15 @@ from pathlib import Path
 import torch
 
 from dglkepa.api.saving import RunState, write_state
-from dglkepa.data.facts import Facts, no_triples
+from dglkepa.data.facts import Facts
 from dglkepa.errors import DivergedError, InputError
-from dglkepa.evaluation.circle_weights import fit_circles
 from dglkepa.nn.base import EdgeModel
-from dglkepa.nn.encoder import features_of
-from dglkepa.training.building import model_with, start_model
+from dglkepa.scoring.fitting import fit_scorer
+from dglkepa.training.building import model_with
 from dglkepa.training.loop import Trainer
 from dglkepa.training.progress import Check, Status
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.refitting import last_fit
 from dglkepa.training.stages import Start, plan_stages
 
 ShouldStop = Callable[[Trainer], bool]
@@ -92,38 +92,24 @@ def train_here(start: Start, device: str, folder: Path | None, should_stop: Shou
     return train(trainer, facts, recipe, folder, should_stop)
 
 
-def with_circles(state: RunState, device: str) -> RunState:
-    """The run with circle evidence, if its recipe wants that and validation can weigh it."""
-    facts, recipe = state.facts, state.recipe
-    is_sound = state.checkpoint.progress.ending != "diverged"
-    if state.circles or not (recipe.circles and len(facts.valid) and is_sound):
+def with_scorer(state: RunState, device: str) -> RunState:
+    """The run with its scorer fitted, unless it has one or its recipe wants none."""
+    if state.learnt or not state.recipe.circles or state.checkpoint.progress.ending == "diverged":
         return state
-    sample = math.ceil(2 * recipe.circles * recipe.validation_triples)
     model = state.model.computing_on(torch.device(device))
-    return replace(state, circles=fit_circles(model, facts, recipe.circles, sample))
+    return replace(state, learnt=fit_scorer(model, state.facts, state.recipe_as_trained))
 
 
-def refitted(state: RunState, device: str, should_stop: ShouldStop) -> RunState:
-    """Train anew on all facts, for the epochs that validation chose. A stop keeps `state`."""
-    facts = replace(state.facts, train=state.facts.known(), valid=no_triples(), test=no_triples())
-    model = start_model(facts, state.recipe, type(state.model), features_of(state.model))
-    _place(model, state.recipe, device)
-    chosen: dict[str, Check] = {}
-    for check in state.checkpoint.progress.history:
-        if check.stage not in chosen or (check.score or 0) >= (chosen[check.stage].score or 0):
-            chosen[check.stage] = check
-    stages = [
-        replace(
-            stage,
-            last_step=max(1, round(chosen[stage.name].epoch * stage.objective.steps_per_epoch)),
-        )
-        for stage in plan_stages(model, facts, state.recipe)
-        if stage.name in chosen
-    ]
-    trainer = Trainer(model, stages)
-    if any(should_stop(trainer) for _ in trainer.steps()) or trainer.progress.ending == "diverged":
+def with_last_fit(state: RunState, device: str, should_stop: ShouldStop) -> RunState:
+    """The run with a model of all facts, if training has ended and left some out."""
+    facts, checkpoint = state.facts, state.checkpoint
+    is_wanted = checkpoint.progress.refit
+    if is_wanted is None:
+        is_wanted = state.has_optimiser and len(facts.known()) > len(facts.train)
+    if not is_wanted or state.final_model or checkpoint.progress.ending in (None, "diverged"):
         return state
-    return replace(state, final_model=model.cpu())
+    final = last_fit(state.model, facts, state.recipe, checkpoint, device, should_stop)
+    return replace(state, final_model=final) if final else state
 
 
 def _place(model: EdgeModel, recipe: Recipe, device: str) -> None:

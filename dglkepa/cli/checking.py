@@ -1,4 +1,4 @@
-"""`dglkepa classify`, `score`, `doubtful` and `missing`."""
+"""`dglkepa classify`, `score`, `doubtful`, `missing` and `rules`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from dglkepa.cli.listing import ExplainOption, OutOption, OverwriteOption, TopOption, list_triples
 from dglkepa.cli.output import JsonOption, show
 from dglkepa.cli.reading import ColumnsOption, EncodingOption, read_options
-from dglkepa.cli.running import RunArgument, ThreadsOption
+from dglkepa.cli.running import RunArgument, ThreadsOption, open_run
 
 ValidOption = Annotated[
     Path | None,
@@ -32,11 +32,10 @@ def classify(
     as_json: JsonOption = False,
 ) -> None:
     """Call test triples true or false, by a threshold for each relation, and give the accuracy."""
-    from dglkepa.api.run import Run
     from dglkepa.ops import threads as using_threads
 
     with using_threads(threads):
-        show(Run.load(folder).classify(valid, test, seed, read_options(columns, encoding)), as_json)
+        show(open_run(folder).classify(valid, test, seed, read_options(columns, encoding)), as_json)
 
 
 def score(
@@ -62,13 +61,23 @@ def doubtful(
     folder: RunArgument,
     top: TopOption = 20,
     relation: RelationOption = None,
+    false_share: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of facts that you expect to be false.")
+    ] = 0.05,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
     threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The graph's least plausible facts: the first to check for errors."""
-    list_triples(folder, lambda run: run.doubtful(top, relation), out, overwrite, threads, as_json)
+    list_triples(
+        folder,
+        lambda run: run.doubtful(top, relation, false_share),
+        out,
+        overwrite,
+        threads,
+        as_json,
+    )
 
 
 def missing(
@@ -77,7 +86,7 @@ def missing(
     relation: RelationOption = None,
     queries: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many queries to search. By default, 1,000 to 50,000."),
+        typer.Option(metavar="N", help="How many queries to search. By default, 1,000 to 20,000."),
     ] = None,
     explain: ExplainOption = False,
     out: OutOption = None,
@@ -88,3 +97,19 @@ def missing(
     """The most plausible facts that the graph lacks."""
     arguments = top, relation, queries, explain
     list_triples(folder, lambda run: run.missing(*arguments), out, overwrite, threads, as_json)
+
+
+def rules(
+    folder: RunArgument,
+    top: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="How many to list. By default 20, or all with --out."),
+    ] = None,
+    relation: RelationOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """The rules that the run has found in the graph, the surest first."""
+    count = 20 if top is None and out is None else top
+    list_triples(folder, lambda run: run.rules(relation, count), out, overwrite, None, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.running import DeviceOption, RunArgument, ThreadsOption
+from dglkepa.cli.running import DeviceOption, RunArgument, ThreadsOption, open_run
 
 
 def evaluate(
@@ -19,10 +19,9 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Rank the run's test triples afresh: MRR, MR and Hits@k, filtered and raw."""
-    from dglkepa.api.run import Run
     from dglkepa.ops import threads as using_threads
 
-    run = Run.load(folder)
+    run = open_run(folder)
     with using_threads(threads):
         evaluation = run.evaluate(split, device)
     say(str(run))

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dglkepa.cli.output import say, show
+from dglkepa.cli.running import open_run
 from dglkepa.text import printable
 
 if TYPE_CHECKING:
     from dglkepa.api.run import Run
     from dglkepa.tasks.answers import Predictions
+    from dglkepa.tasks.rule_list import RuleList
 
 TopOption = Annotated[int, typer.Option(metavar="K", help="How many to list.")]
 OutOption = Annotated[
@@ -20,27 +22,26 @@ OutOption = Annotated[
 ]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what --out names.")]
 ExplainOption = Annotated[
-    bool, typer.Option("--explain", help="Show the known facts that support each answer.")
+    bool, typer.Option("--explain", help="Show what moved each score, and the facts behind it.")
 ]
 
 
 def list_triples(
     folder: Path,
-    find: Callable[["Run"], "Predictions"],
+    find: Callable[["Run"], "Predictions | RuleList"],
     out: Path | None,
     overwrite: bool,
     threads: int | None,
     as_json: bool,
 ) -> None:
     """Open the run, and print what `find` gives or write it to `out`."""
-    from dglkepa.api.run import Run
     from dglkepa.ops import threads as using_threads
     from dglkepa.tasks.sheets import check_sheet
 
     if out is not None:
         check_sheet(out, overwrite)
     with using_threads(threads):
-        found = find(Run.load(folder))
+        found = find(open_run(folder))
     if out is not None:
         found.save(out, overwrite)
     if as_json or out is not None:

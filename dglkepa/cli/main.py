@@ -6,7 +6,7 @@ import typer
 
 from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
-from dglkepa.cli.checking import classify, doubtful, missing, score
+from dglkepa.cli.checking import classify, doubtful, missing, rules, score
 from dglkepa.cli.compare import compare
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
@@ -37,6 +37,7 @@ app.command()(classify)
 app.command()(score)
 app.command()(doubtful)
 app.command()(missing)
+app.command()(rules)
 app.command()(export)
 app.command()(compare)
 app.command()(tune)

@@ -31,13 +31,21 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help="The only entities that may answer, one to a line."),
     ] = None,
-    top: TopOption = 10,
+    all_pairs: Annotated[
+        bool, typer.Option("--all-pairs", help="Every new pair of --relation, best first.")
+    ] = False,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            metavar="K", help="How many to list. By default 10, or all pairs with --out or --json."
+        ),
+    ] = None,
     include_known: Annotated[
         bool, typer.Option("--include-known", help="Keep facts that the graph already holds.")
     ] = False,
     explain: ExplainOption = False,
     circles: Annotated[
-        bool, typer.Option(help="Weigh in the circles that an answer would close.")
+        bool, typer.Option(help="Order by all the evidence, or by the distance alone.")
     ] = True,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
@@ -48,18 +56,30 @@ def predict(
 ) -> None:
     """Given two of head, relation and tail, the best new answers for the third.
 
-    The lower the distance minus `circles`, the more plausible.
+    The higher the score, the more plausible.
     """
-    if queries is not None and (head, relation, tail) != (None, None, None):
-        raise InputError("--queries rules out --head, --relation and --tail.")
+    if queries is not None and ((head, relation, tail) != (None, None, None) or all_pairs):
+        raise InputError("--queries rules out --head, --relation, --tail and --all-pairs.")
+    count = 10 if top is None else top
+    is_whole = all_pairs and top is None and (out is not None or as_json)
 
     def find(run: "Run") -> "Predictions":
         if queries is None:
             return run.predict(
-                head, relation, tail, top, include_known, explain, circles, candidates
+                head,
+                relation,
+                tail,
+                None if is_whole else count,
+                include_known,
+                explain,
+                circles,
+                candidates,
+                all_pairs,
             )
         options = read_options(columns, encoding)
-        return run.predict_many(queries, top, include_known, explain, options, circles, candidates)
+        return run.predict_many(
+            queries, count, include_known, explain, options, circles, candidates
+        )
 
     list_triples(folder, find, out, overwrite, threads, as_json)
 

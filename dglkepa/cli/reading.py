@@ -58,6 +58,12 @@ UndirectedOption = Annotated[
     list[str] | None,
     typer.Option("--undirected", metavar="R,...", help="The relations that hold both ways."),
 ]
+TargetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--target", metavar="R,...", help="Hold out, select on and measure these relations only."
+    ),
+]
 NoTypesOption = Annotated[
     bool, typer.Option("--no-types", help="Ignore node types: any entity may answer any query.")
 ]
@@ -76,6 +82,7 @@ def read_options(
     no_types: NoTypesOption = False,
     skip_bad_lines: SkipBadLinesOption = False,
     split: SplitOption = None,
+    target: TargetOption = None,
 ) -> ReadOptions:
     """The values of the reading options, as the library takes them."""
     shares = None
@@ -97,6 +104,7 @@ def read_options(
         undirected=",".join(undirected) if undirected else None,
         types=not no_types,
         skip_bad_lines=skip_bad_lines,
+        target=",".join(target) if target else None,
     )
 
 
@@ -104,7 +112,7 @@ def reads_data(splits: bool = True) -> Callable[[Command], Command]:
     """Give a command the options of `read_options`, which it gets as one argument, `options`."""
     shared = dict(inspect.signature(read_options).parameters)
     if not splits:
-        del shared["split"]
+        del shared["split"], shared["target"]
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from dglkepa.cli.output import say
+
+if TYPE_CHECKING:
+    from dglkepa.api.run import Run
 
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `train` wrote.")]
 ThreadsOption = Annotated[
@@ -44,3 +49,12 @@ def parse_settings(texts: list[str] | None, check: Callable[..., object]) -> dic
     settings = assignments(texts or ())
     check(**settings)
     return settings
+
+
+def open_run(folder: Path) -> "Run":
+    from dglkepa.api.run import Run
+
+    run = Run.load(folder)
+    if run.recipe.circles and run.scorers.needs_fitting:
+        say("This run has no scorer yet. One is fitted when first needed, and kept with it.")
+    return run

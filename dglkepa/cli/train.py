@@ -101,8 +101,11 @@ def train(
         Path | None, typer.Option(metavar="RUN", help="Start from this run's vectors, by name.")
     ] = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="End with a last fit on all facts, held-out ones too.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            help="Train anew on all facts at the end, or not at all. By default, a short fit."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, keep the weights that validate best, save the run, and test it."""
@@ -151,10 +154,10 @@ def train(
         _report(run, out)
         if display.interrupted:
             raise typer.Exit(130)
-        evaluation = run.evaluate(device=device) if len(run.facts.test) else None
+        evaluation = run.evaluate(device=device) if len(run.facts.held_out("test")) else None
 
     if as_json:
-        untested = {"ranked": 0, "filtered": None, "raw": None, "with_circles": None}
+        untested = {"ranked": 0, "filtered": None, "raw": None, "with_circles": None, "pairs": None}
         show(run.summary() | (evaluation.to_dict() if evaluation else untested), as_json)
     else:
         show(evaluation or "There are no test triples, so nothing was ranked.")

@@ -33,9 +33,11 @@ class TrainingDisplay:
                 "" if check.score is None else f"validation {status.score_name} {check.score:.3f}"
             )
             self.bar.update(self.task, score=score)
-            if self.bar.disable:
+            if self.bar.disable and status.stage != "last fit":
                 place = f"{check.stage}, epoch {check.epoch:.4g}"
                 say(f"{place}: loss {check.loss:.4g}  {score}".rstrip())
+        if progress.ending:  # a last fit may follow, with its own steps
+            self.bar.update(self.task, description="fitting the scorer", completed=0)
         return self.should_stop()
 
     def should_stop(self) -> bool:

@@ -10,7 +10,7 @@ from dglkepa.data.facts import SPLITS, Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
-from dglkepa.data.splitting import hold_out
+from dglkepa.data.splitting import hold_out, with_target
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
 
@@ -42,7 +42,7 @@ def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:
     elif facts.undirected:
         facts = each_fact_once(facts)
         mirrors = Mirrors(facts.train, *sizes)
-    return hold_out(facts, denied, options, mirrors)
+    return hold_out(with_target(facts, options), denied, options, mirrors)
 
 
 def _overlaps(facts: Facts) -> list[str]:

@@ -71,6 +71,10 @@ class Candidates:
         vars(narrowed).pop("_runs", None)
         return narrowed
 
+    def lists(self, ids: np.ndarray) -> NDArray[np.bool_]:
+        """Which of `ids` are left by `only`."""
+        return np.isin(ids, self._ids)
+
     def sets(self, anchor: np.ndarray | int, relation: np.ndarray | int) -> np.ndarray:
         """The number of each query's set. Relations are directed."""
         return self._set_of[relation, self.types[anchor]]

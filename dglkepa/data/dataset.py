@@ -69,6 +69,7 @@ def load(
     undirected: str | Sequence[str] | None = None,
     types: bool = True,
     skip_bad_lines: bool = False,
+    target: str | Sequence[str] | None = None,
 ) -> KnowledgeGraph:
     """Read a file, a folder, a benchmark by name, a data frame, a list of triples or a graph.
 
@@ -79,6 +80,6 @@ def load(
     """
     options = ReadOptions(
         *(columns, encoding, display_names, split, seed, progress),
-        *(nodes, undirected, types, skip_bad_lines),
+        *(nodes, undirected, types, skip_bad_lines, target),
     )
     return KnowledgeGraph(read_facts(source, options))

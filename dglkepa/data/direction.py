@@ -15,10 +15,7 @@ _NAMES_SHOWN = 5
 
 def with_undirected(facts: Facts, options: ReadOptions, both_ways: Iterable[int] = ()) -> Facts:
     """With the relations that `options` name, and those stored `both_ways`, as undirected."""
-    named, names = options.undirected or (), Names(facts)
-    if isinstance(named, str):
-        named = [named] if names.relations(named) else [name.strip() for name in named.split(",")]
-    declared = {*facts.undirected, *map(names.relation, named)}
+    declared = {*facts.undirected, *Names(facts).listed_relations(options.undirected)}
     found = sorted({*map(int, both_ways)} - declared)
     if not declared and not found:
         return facts

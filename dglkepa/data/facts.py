@@ -41,6 +41,13 @@ class Facts:
     """As `LITERALS` describes."""
     undirected: tuple[int, ...] = ()
     """The relations that hold both ways. One row stands for both directions of such a fact."""
+    target: tuple[int, ...] = ()
+    """The relations of interest, if not all are: only they are held out and measured."""
+
+    def held_out(self, split: str) -> Triples:
+        """The triples of `valid` or `test` that are measured."""
+        triples = getattr(self, split)
+        return triples[np.isin(triples[:, 1], self.target)] if self.target else triples
 
     def known(self) -> Triples:
         """Every true triple, held out or not."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dglkepa.data.triples import Queries, Triples
+from dglkepa.data.triples import Queries, Query, Triples
 
 
 class Graph(NamedTuple):
@@ -62,9 +62,39 @@ class TripleIndex:
         keys = self.key(anchor, relation)
         return self._starts[np.searchsorted(self._keys, np.stack([keys, keys + 1], axis=-1))]
 
+    def groups(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
+        """Each query's place in `queries()`, or -1."""
+        keys = self.key(anchor, relation)
+        places = np.searchsorted(self._keys, keys)
+        return np.where(self._keys.take(places, mode="clip") == keys, places, -1)
+
+    @cached_property
+    def anchors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The anchors of each directed relation: where its run starts, the entities, and their
+        numbers of answers. The most answered come first."""
+        anchors, relations, sizes = self.queries()
+        order = np.argsort(relations * (len(self.answers) + 1) - sizes, kind="stable")
+        starts = np.searchsorted(relations[order], np.arange(len(self.asked_as) + 1))
+        return starts, anchors[order], sizes[order]
+
     def counts(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """How many answers each query has."""
         return np.diff(self.spans(anchor, relation))[..., 0]
+
+    def expand(self, anchor: np.ndarray, relation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Every answer to these queries, after the position of its query."""
+        first, stop = self.spans(anchor, relation).T
+        owners = np.repeat(np.arange(len(first)), stop - first)
+        return owners, self.answers[
+            np.arange(len(owners)) + (stop - (stop - first).cumsum())[owners]
+        ]
+
+    def answers_to(self, anchor: int, relation: int) -> np.ndarray:
+        return self.answers[slice(*self.spans(np.asarray(anchor), np.asarray(relation)))]
+
+    def query(self, anchor: int, relation: int, answer: int) -> Query:
+        hidden = int(answer) if answer in self.answers_to(anchor, relation) else -1
+        return Query(int(anchor), int(self.asked_as[relation]), int(answer), hidden)
 
     def has(self, queries: Queries) -> NDArray[np.bool_]:
         """Which answers are known ones."""
@@ -97,6 +127,13 @@ class TripleIndex:
         return *np.divmod(self._keys, len(self.asked_as)), np.diff(self._starts)
 
     @cached_property
+    def reflexive(self) -> NDArray[np.bool_]:
+        """For each directed relation, whether it joins some entity to itself."""
+        anchors, relations, sizes = self.queries()
+        loops = np.repeat(relations, sizes)[np.repeat(anchors, sizes) == self.answers]
+        return np.isin(self.asked_as, loops)
+
+    @cached_property
     def reverses(self) -> np.ndarray:
         """For each directed relation, the one that leads back."""
         return np.roll(self.asked_as, self.num_relations)
@@ -107,7 +144,7 @@ class TripleIndex:
         bits = np.zeros(self.num_entities, np.int64)
         np.bitwise_or.at(bits, owners, 1 << steps % 64)
         steps = steps.astype(np.int32)
-        edges = self._starts, self.answers, np.repeat(steps, sizes)
+        edges = self._starts, self.answers.astype(np.int32), np.repeat(steps, sizes)
         return Graph(self._groups, steps, *edges, bits, self.asked_as, self.reverses)
 
     @cached_property

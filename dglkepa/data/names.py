@@ -61,6 +61,14 @@ class Names:
             name = ":".join(name) if ":".join(name) in self.facts.relations else name[1]
         return self._relations.one(str(name), self.relations(str(name)))
 
+    def listed_relations(self, named: str | Sequence[str] | None) -> set[int]:
+        """Those of a list, or of a text with commas between them."""
+        if isinstance(named, str):
+            named = (
+                [named] if self.relations(named) else [name.strip() for name in named.split(",")]
+            )
+        return set(map(self.relation, named or ()))
+
     def _other_names(self) -> Iterator[tuple[str, int]]:
         """Synonyms, and ids without the node type that was put before them."""
         facts = self.facts

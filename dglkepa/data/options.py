@@ -32,6 +32,8 @@ class ReadOptions:
     """Whether to take node types from the data. Without them, any entity may answer any query."""
     skip_bad_lines: bool = False
     """Skip and count the broken lines of an N-Triples or N-Quads file."""
+    target: str | Sequence[str] | None = None
+    """The relations of interest. Only they are held out and measured."""
 
     def __post_init__(self) -> None:
         shares = (0, 0) if self.split is None else self.split

@@ -19,6 +19,7 @@ from dglkepa.data.io.reading import read_records
 from dglkepa.data.io.texts import read_names
 from dglkepa.data.numbering import display_names, number
 from dglkepa.data.options import ReadOptions
+from dglkepa.data.splitting import with_target
 from dglkepa.errors import InputError
 
 
@@ -77,7 +78,7 @@ def _numbered_already(source: Any, options: ReadOptions) -> Facts:
         from dglkepa.data.graph import from_heterograph
 
         facts = from_heterograph(source, options)
-    shares = options.split or (0, 0)
+    facts, shares = with_target(facts, options), options.split or (0, 0)
     lacks_a_set = any(
         s and not len(rows) for s, rows in zip(shares, (facts.valid, facts.test), strict=True)
     )

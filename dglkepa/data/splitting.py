@@ -7,11 +7,19 @@ from numpy.typing import NDArray
 
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.mirrors import Mirrors
+from dglkepa.data.names import Names
 from dglkepa.data.options import ReadOptions
 
-DEFAULT_SHARE = 0.1
+DEFAULT_SHARES = (0.1, 0.1)
+TARGET_SHARES = (0.1, 0.2)
+"""One relation has few facts, and its figures need more of them."""
 DEFAULT_CAP = 20_000
 Rows = NDArray[np.int64]
+
+
+def with_target(facts: Facts, options: ReadOptions) -> Facts:
+    target = sorted(Names(facts).listed_relations(options.target))
+    return replace(facts, target=tuple(target)) if target else facts
 
 
 def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirrors) -> Facts:
@@ -20,9 +28,15 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirror
     `false` are the triples that came with train, labelled false. They join the new sets. A fact
     and its `mirrors` in train go to the same set.
     """
-    total = len(facts.train)
+    leaders, wanted_rows = mirrors.leaders(), np.ones(len(facts.train), bool)
+    if facts.target:
+        wanted_rows = np.isin(facts.train[:, 1], facts.target)
+        if leaders is not None:
+            wanted_rows = np.isin(leaders, leaders[wanted_rows])
+    total = max(1, int(wanted_rows.sum()))
     if options.split is None:
-        sizes = [min(round(total * DEFAULT_SHARE), DEFAULT_CAP)] * 2
+        shares = TARGET_SHARES if facts.target else DEFAULT_SHARES
+        sizes = [min(round(total * share), DEFAULT_CAP) for share in shares]
     else:
         sizes = [round(total * share) for share in options.split]
     asked = {
@@ -34,8 +48,7 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirror
     changes = {}
     if asked:
         random = np.random.default_rng(options.seed)
-        leaders = mirrors.leaders()
-        spare, groups = _spare_rows(facts, leaders, random)
+        spare, groups = _spare_rows(facts, wanted_rows, leaders, random)
         parts = _deal(spare, asked, groups)
         changes = {split: facts.train[rows] for split, rows in parts.items()}
         changes["train"] = np.delete(facts.train, np.concatenate(list(parts.values())), axis=0)
@@ -52,18 +65,20 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirror
 
 
 def _spare_rows(
-    facts: Facts, leaders: Rows | None, random: np.random.Generator
+    facts: Facts, wanted: np.ndarray, leaders: Rows | None, random: np.random.Generator
 ) -> tuple[Rows, Rows | None]:
-    """Rows of train that can all go, in random order, and a number that falls from each group of
-    mirrors to the next. The first group to mention each entity or relation must stay."""
+    """The `wanted` rows of train that can all go, in random order, and a number that falls from
+    each group of mirrors to the next. The first group to mention each entity or relation stays."""
     count = len(facts.train)
     order = random.permutation(count)
+    if not wanted.all():
+        order = order[np.argsort(wanted[order], kind="stable")]
     turns = np.empty(count, dtype=np.int64)
     turns[order] = np.arange(count)
     if leaders is not None:
         turns = turns[leaders]
         order = np.argsort(turns, kind="stable")
-    spare = np.ones(count + 1, dtype=bool)
+    spare = np.arange(count + 1) >= count - wanted.sum()
     for names, columns in ((facts.entities, (0, 2)), (facts.relations, (1,))):
         first = np.full(len(names), count)
         for column in columns:

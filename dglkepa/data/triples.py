@@ -58,3 +58,13 @@ class Queries(NamedTuple):
         for_head, relations = np.divmod(self.relation, num_relations)
         heads = np.where(for_head, self.answer, self.anchor)
         return np.stack([heads, relations, self.anchor + self.answer - heads], axis=1)
+
+
+class Query(NamedTuple):
+    """One of `Queries`."""
+
+    anchor: int
+    relation: int
+    answer: int
+    hidden: int
+    """The answer again if it is known, and so to be left out of its own evidence; else -1."""

@@ -1,5 +1,6 @@
 """A model's link prediction metrics on a held-out split."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ from dglkepa.data.index import TripleIndex
 from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.triples import distinct
 from dglkepa.errors import InputError
-from dglkepa.evaluation.circles import CircleEvidence, Circles
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn.base import EdgeModel
 from dglkepa.structure.kinds import structure_of
+
+Rerank = Callable[[Triples, TripleIndex, np.ndarray], np.ndarray]
+"""Gives other filtered ranks, from the triples, what to filter, and the ranks by distance."""
 
 
 def known_answers(facts: Facts, split: str) -> TripleIndex:
@@ -22,20 +25,24 @@ def known_answers(facts: Facts, split: str) -> TripleIndex:
 
 
 def validation_sample(facts: Facts, count: int) -> Triples:
-    return np.random.default_rng(0).permutation(facts.valid)[:count]
+    return np.random.default_rng(0).permutation(facts.held_out("valid"))[:count]
 
 
 def evaluate(
-    model: EdgeModel, facts: Facts, split: str = "test", circles: Circles | None = None
+    model: EdgeModel, facts: Facts, split: str = "test", rerank: Rerank | None = None
 ) -> Evaluation:
     """Rank every triple of `split`, as head and as tail, among its candidates."""
     if split not in ("valid", "test"):
         raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
-    triples = getattr(facts, split)
+    triples = facts.held_out(split)
     if not len(triples):
         raise InputError(f"The run's data has no {split} triples to rank.")
-    evidence = CircleEvidence.within(facts.train, facts, circles) if circles else None
-    ranks = rank(model, facts, triples, known_answers(facts, split), evidence)
+    known = known_answers(facts, split)
+    ranks = rank(model, facts, triples, known)
+    if rerank is not None:
+        filtered = rerank(triples, known, ranks[1].ravel()).reshape(2, -1)
+        # In raw ranks, the other true answers stand where the distance puts them.
+        ranks = np.concatenate([ranks, [filtered + ranks[0] - ranks[1], filtered]])
     relations = {
         facts.relations[relation]: np.flatnonzero(triples[:, 1] == relation)
         for relation in np.unique(triples[:, 1])
@@ -52,7 +59,7 @@ def caveats(facts: Facts, held_out: Triples) -> dict[str, Any]:
     train = TripleIndex(facts.train, *sizes)
     trained_on = train.holds(held_out)
     mirrored = Mirrors(distinct(facts.train), *sizes).give_away(held_out)
-    untested = np.setdiff1d(facts.train[:, 1], held_out[:, 1])
+    untested = np.setdiff1d(facts.target or facts.train[:, 1], held_out[:, 1])
     return {
         "unseen": int((train.degrees[held_out[:, ::2]] == 0).any(axis=1).sum()),
         "in_train": int(trained_on.sum()),

@@ -46,13 +46,16 @@ class Evaluation:
     ties: dict[str, Any]
     """The `rule`, and `filtered` if every tie took its `best` rank, or its `worst`."""
     with_circles: dict[str, Metrics] | None
-    """`filtered` and `raw` with circle evidence. Those above are the embedding's alone."""
+    """`filtered` and `raw` by the scorer. Those above are the embedding's alone."""
     by_side: dict[str, dict[str, Any]]
     by_relation: dict[str, dict[str, Any]]
     by_structure: dict[str, dict[str, Any]]
     each: np.ndarray = field(compare=False)
     """Each triple's filtered reciprocal rank, as the mean of its two sides."""
     relation_labels: Mapping[str, str] = field(compare=False)
+
+    pairs: dict[str, Any] | None = None
+    """With a target: `auroc` and `auprc` among all its pairs, and the same `by_degree`."""
 
     @classmethod
     def of(
@@ -117,9 +120,19 @@ class Evaluation:
         ]
         if self.with_circles:
             combined = self.with_circles["filtered"].values()
-            rows.append(["filtered, with circles", self.ranked, *combined])
+            rows.append(["filtered, by the scorer", self.ranked, *combined])
         columns = ["triples", "MRR", "MR", "Hits@1", "Hits@3", "Hits@10"]
         parts = [table([self.split, *columns], rows)]
+        if pairs := self.pairs:
+            about = "about " * pairs["sampled"]
+            title = f"{pairs['true']:,} facts among {about}{pairs['pairs']:,} pairs"
+            judges = {"by the scorer": pairs, "by the two degrees": pairs["by_degree"]}
+            parts.append(
+                table(
+                    [title, "AUROC", "AUPRC"],
+                    [[k, v["auroc"], v["auprc"]] for k, v in judges.items()],
+                )
+            )
         parts.append("\n".join(map(printable, self.notes)))
         if by_relation:
             rows = [

@@ -12,7 +12,6 @@ from dglkepa.data.candidates import Candidates, EntitySet
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
-from dglkepa.evaluation.circles import CircleEvidence
 from dglkepa.nn.base import EdgeModel
 from dglkepa.ops.ranks import count_ranks
 
@@ -72,16 +71,31 @@ def _distances(
     return distances
 
 
+@torch.no_grad()
+def answer_distances(model: EdgeModel, queries: Queries) -> np.ndarray:
+    """What `distance_blocks` gives for each query's answer."""
+    rows = (
+        np.column_stack(queries) if model.options.reverse else queries.triples(model.num_relations)
+    )
+    distances = [
+        model(model.lookup(part[:, 0]), part[:, 1].to(model.device), model.lookup(part[:, 2]))[
+            "distance"
+        ].cpu()
+        for part in torch.from_numpy(rows).split(2**18 // model.dim + 1)
+        if len(part)
+    ]
+    return torch.cat([torch.empty(0), *distances]).numpy()
+
+
 def rank(
     model: EdgeModel,
     facts: Facts,
     triples: Triples,
     known: TripleIndex,
-    evidence: CircleEvidence | None = None,
 ) -> np.ndarray:
     """Ranks indexed by their kind in `count_ranks`, by [tail, head] and by triple.
 
-    A distinct query is run once. With `evidence`, the first index goes on with its ranks.
+    A distinct query is run once.
     """
     queries = Queries.both_ways(triples, model.num_relations)
     queries = queries._replace(relation=known.asked_as[queries.relation])
@@ -90,12 +104,9 @@ def rank(
     is_new = np.diff(known.key(*queries[:2]), prepend=-1) != 0
     distinct, rows = queries.pick(is_new), is_new.cumsum() - 1
     bounds, spans = np.append(np.flatnonzero(is_new), len(order)), known.spans(*queries[:2])
-    ranks = np.empty((4 if evidence is None else 8, len(order)))
+    ranks = np.empty((4, len(order)))
     for block, candidates, distances in distance_blocks(model, facts.candidates, *distinct[:2]):
         served = slice(bounds[block.start], bounds[block.stop])
         answers = rows[served] - block.start, queries.answer[served], spans[served], known.answers
-        ranks[:4, order[served]] = count_ranks(distances, *answers, candidates.columns)
-        if evidence is not None:
-            evidence.subtract(distances, *distinct.pick(block)[:2], candidates)
-            ranks[4:, order[served]] = count_ranks(distances, *answers, candidates.columns)
+        ranks[:, order[served]] = count_ranks(distances, *answers, candidates.columns)
     return ranks.reshape(-1, 2, len(triples))

@@ -29,7 +29,6 @@ from dglkepa.settings import assignments
 from dglkepa.storage.folder import MANIFEST
 from dglkepa.storage.writing import contents, locked, write_atomically
 from dglkepa.tasks.classification import classify
-from dglkepa.tasks.clues import Clues
 from dglkepa.tasks.examples import read_examples
 from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
@@ -163,7 +162,7 @@ def _measure(
         recipe = within(seconds, facts, recipe, device)
     started, classified = time.perf_counter(), _is_classified(facts)
     try:
-        run = fit(facts, recipe=recipe, out=place, resume=True, device=device)
+        run = fit(facts, recipe=recipe, out=place, resume=True, refit=False, device=device)
         kept = ("epochs", "train_seconds", "ending", "valid_score")
         model, found = run.model, {key: run.summary()[key] for key in kept}
         found |= _accuracy(run, held_out) if classified else _ranks(run, held_out, device)
@@ -184,7 +183,7 @@ def _measure(
 def _accuracy(run: Run, held_out: str) -> dict[str, Any]:
     facts = run.facts
     fitting, tested = (read_examples(facts, split) for split in ("valid", held_out))
-    found = classify(Clues(run.measured_model, facts, facts.train), fitting, tested, seed=0)
+    found = classify(run.scorers.measured, fitting, tested, seed=0)
     return {"score": found.distance_accuracy, "with_graph": found.accuracy, "each": found.each}
 
 

@@ -10,7 +10,7 @@ from scipy.stats import wilcoxon
 
 from dglkepa.text import table
 
-_TITLES = {"mrr": ("MRR", "with circles"), "accuracy": ("accuracy", "with clues")}
+_TITLES = {"mrr": ("MRR", "by the scorer"), "accuracy": ("accuracy", "by the scorer")}
 
 
 @dataclass(frozen=True, kw_only=True)

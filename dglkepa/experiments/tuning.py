@@ -150,7 +150,7 @@ def _search(
         }
         short = start.but(**tried, epochs=epochs, checks=min(3, start.checks), circles=0)
         try:
-            run = fit(facts, recipe=short, max_seconds=left, device=device)
+            run = fit(facts, recipe=short, max_seconds=left, refit=False, device=device)
         except InputError:
             if not found.trials:
                 raise

@@ -69,6 +69,14 @@ def in_threads(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
         return list(pool.map(work, jobs))
 
 
+def in_parts(work: Callable[[slice], Any], count: int) -> list[Any]:
+    """`in_threads` on a few even slices of `range(count)`."""
+    parts = max(1, min(count // 8, 4 * torch.get_num_threads() - 3))
+    return in_threads(
+        work, [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
+    )
+
+
 def has_kernels(tensor: Tensor) -> bool:
     """Whether the Numba kernels take it."""
     return tensor.is_cpu and tensor.dtype == torch.float32

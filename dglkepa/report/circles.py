@@ -2,9 +2,9 @@
 
 from cmath import exp, pi
 
+from dglkepa.data.labels import Labels
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path, shortened
 from dglkepa.structure.findings import Circle, Fact, Pattern
-from dglkepa.structure.labels import Labels
 
 WIDTH, HEIGHT = 320, 190
 CENTRE = complex(WIDTH / 2, HEIGHT / 2)

@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from scipy.spatial.distance import cdist
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.labels import Labels
 from dglkepa.report.shapes import Dot, Drawing, Label, shortened
 from dglkepa.structure.arrays import Floats, Ids, incidence
-from dglkepa.structure.labels import Labels
 
 WIDTH, HEIGHT = 1040, 560
 MAX_POINTS, MAX_LABELS, COLOURS = 800, 70, 6

@@ -9,7 +9,7 @@ from dglkepa.report.embeddings import draw_map
 
 def run_context(run: Run) -> dict[str, Any]:
     facts = run.facts
-    split = next((split for split in ("test", "valid") if len(getattr(facts, split))), None)
+    split = next((split for split in ("test", "valid") if len(facts.held_out(split))), None)
     vectors = run.model.entities["embedding"].detach().cpu().numpy()
     drawing, legend = draw_map(facts, vectors)
     return {

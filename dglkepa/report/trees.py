@@ -5,9 +5,9 @@ import heapq
 import numpy as np
 
 from dglkepa.data.facts import Facts
+from dglkepa.data.labels import Labels
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path, shortened
 from dglkepa.structure.hierarchies import Order
-from dglkepa.structure.labels import Labels
 
 MAX_ENTITIES, MAX_CHILDREN, MAX_LEVEL = 20, 3, 4
 _COLUMN, _ROW, _MARGIN = 170, 32, complex(80, 54)

@@ -31,6 +31,7 @@ class _Names(BaseModel):
     display_names: dict[str, str]
     relation_display_names: dict[str, str]
     undirected: tuple[int, ...]
+    target: tuple[int, ...] = ()
     notes: tuple[str, ...]
 
 
@@ -42,6 +43,7 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
         "display_names": facts.display_names,
         "relation_display_names": facts.relation_display_names,
         "undirected": facts.undirected,
+        "target": facts.target,
         "notes": facts.notes,
     }
     triples = {name: torch.tensor(getattr(facts, name)) for name in TRIPLE_SETS}
@@ -67,6 +69,7 @@ def read_facts(folder: Path, files: dict[str, str]) -> Facts:
         relation_display_names=names.relation_display_names,
         literals=literals.cast(LITERALS),
         undirected=names.undirected,
+        target=names.target,
         notes=names.notes,
     )
     if not _ids_are_in_range(facts):
@@ -85,7 +88,7 @@ def _from_version_1(names: dict[str, Any]) -> dict[str, Any]:
 def _ids_are_in_range(facts: Facts) -> bool:
     """The kernels trust ids, so a run from elsewhere must not bring wild ones."""
     entities, relations = len(facts.entities), len(facts.relations)
-    numbers = [*facts.undirected, *(facts.schema.relations if facts.schema else ())]
+    numbers = [*facts.undirected, *facts.target, *(facts.schema.relations if facts.schema else ())]
     if not all(0 <= number < relations for number in numbers):
         return False
     if len(facts.candidates.types) != entities:

@@ -3,22 +3,9 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from dglkepa.structure.labels import NO_LABELS, Labels
+from dglkepa.data.labels import NO_LABELS, Fact, Labels
 
 _CIRCLE_STEPS_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Fact:
-    head: str
-    relation: str
-    tail: str
-
-    def text(self, labels: Labels = NO_LABELS) -> str:
-        head, tail = labels.entity(self.head), labels.entity(self.tail)
-        return f"{head} {labels.relation(self.relation)} {tail}"
-
-    __str__ = text
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 
+from dglkepa.data.labels import Labels
 from dglkepa.structure.findings import (
     Advice,
     Hierarchy,
@@ -13,7 +14,6 @@ from dglkepa.structure.findings import (
     Pattern,
     Relation,
 )
-from dglkepa.structure.labels import Labels
 from dglkepa.structure.locator import Finding, Locator
 from dglkepa.structure.naming import named_facts
 from dglkepa.structure.selection import EdgeType, Selection

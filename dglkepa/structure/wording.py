@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from textwrap import fill, indent
 from typing import TYPE_CHECKING
 
+from dglkepa.data.labels import Labels
 from dglkepa.structure.findings import Hierarchy
-from dglkepa.structure.labels import Labels
 from dglkepa.text import printable, table
 
 if TYPE_CHECKING:

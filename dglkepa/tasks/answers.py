@@ -1,17 +1,20 @@
-"""Triples by name, with what the model says of them."""
+"""Triples by name, with what the scorer says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from typing import Any, overload
 
-from dglkepa.data.facts import Facts
+import numpy as np
+
+from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.names import shown_apart
-from dglkepa.structure.evidence import Evidence, Explanation
-from dglkepa.tasks.sheets import write_sheet
+from dglkepa.rules.wording import Explanation
+from dglkepa.tasks.sheets import data_frame, write_sheet
 from dglkepa.text import printable, table
 
-_ALWAYS = ("head", "relation", "tail", "distance", "known")
+_ALWAYS = ("head", "relation", "tail", "score", "distance", "known")
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -19,15 +22,17 @@ class Prediction:
     head: str
     relation: str
     tail: str
-    distance: float | None
-    """Lower is more plausible. None only where there is a `problem`."""
-    known: bool
+    score: float | None = None
+    """What a list is ordered by. Higher is more plausible. None only where there is a `problem`."""
+    probability: float | None = None
+    distance: float | None = None
+    """The model's. Lower is more plausible."""
+    known: bool = False
     """Whether the graph already holds it, in any split."""
     circles: float | None = None
-    """What circle evidence takes off the distance. Answers are ordered by the difference."""
-    probability: float | None = None
+    """In the answer to a query: `score` + `distance`, which is what the graph's evidence adds."""
     log_odds: float | None = None
-    """What a list is ordered by, where that is not the distance. Higher is more plausible."""
+    """`score` again, where that compares triples of different queries."""
     query: int | None = None
     """Which of a file's queries it answers, from 1."""
     problem: str | None = None
@@ -45,11 +50,26 @@ class Prediction:
         return self.to_dict()[key]
 
 
+def named(facts: Facts, triples: Triples, **columns: np.ndarray) -> list[Prediction]:
+    """A prediction for each triple. `columns` hold its further fields, with NaN for None."""
+    entities, relations = facts.entities, facts.relations
+    values = (np.where(each != each, None, each).tolist() for each in columns.values())  # type: ignore[call-overload]
+    return [
+        Prediction(
+            entities[head],
+            relations[relation],
+            entities[tail],
+            **dict(zip(columns, row, strict=True)),
+        )
+        for (head, relation, tail), *row in zip(triples.tolist(), *values, strict=True)
+    ]
+
+
 @dataclass(frozen=True, repr=False)
 class Predictions(Sequence[Prediction]):
     """Triples in order. It prints as a table."""
 
-    answers: list[Prediction]
+    answers: Sequence[Prediction]
     facts: Facts = field(compare=False)
     """The graph, for its display names."""
     notes: tuple[str, ...] = ()
@@ -68,6 +88,9 @@ class Predictions(Sequence[Prediction]):
 
     def __len__(self) -> int:
         return len(self.answers)
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return iter(self.answers)
 
     @property
     def _labels(self) -> dict[str, dict[str, str]]:
@@ -90,15 +113,23 @@ class Predictions(Sequence[Prediction]):
         for part, labels in self._labels.items():
             columns[f"{part}_label"] = [labels.get(name) for name in columns[part]]
         if any(answer.explanation for answer in self.answers):
+            found = (each.explanation.evidence if each.explanation else [] for each in self)
             columns["evidence"] = [
-                "\n".join(pattern.text(each.labels) for pattern in each.evidence) if each else ""
-                for each in (answer.explanation for answer in self)
+                "\n".join(f"{each.kind}: {each.text}" for each in row) for row in found
             ]
         return columns
 
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with a row for each triple."""
+        return data_frame(self[:].columns())
+
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write a .csv, .tsv or .parquet file."""
-        write_sheet(path, self.columns(), overwrite)
+        step = max(1, len(self)) if isinstance(self.answers, list) else _ROWS_AT_ONCE
+        parts = (
+            self[first : first + step].columns() for first in range(0, max(1, len(self)), step)
+        )
+        write_sheet(path, parts, overwrite)
 
     def _fields(self) -> dict[str, list[Any]]:
         names = [each.name for each in fields(Prediction) if each.name != "explanation"]
@@ -115,13 +146,13 @@ class Predictions(Sequence[Prediction]):
     def _parts(self) -> list[str]:
         if not self.answers:
             return ["No new answers."]
-        columns = self._fields()
+        columns = self[:]._fields()
         for part, labels in self._labels.items():
             columns[part] = shown_apart(columns[part], labels)
         if "query" in columns:
             columns = {"query": columns.pop("query"), **columns}
-        columns.pop("known")
-        columns.pop("problem", None)
+        for name in "known", "problem", "circles", "log_odds":
+            columns.pop(name, None)
         columns[""] = [answer.problem or ("known" if answer.known else "") for answer in self]
         parts = [table(list(columns), zip(*columns.values(), strict=True))]
         for row, answer in enumerate(self.answers):
@@ -129,14 +160,3 @@ class Predictions(Sequence[Prediction]):
                 title = " ".join(columns[part][row] for part in ("head", "relation", "tail"))
                 parts.append(f"{row + 1}. {printable(title)}\n{answer.explanation}")
         return parts
-
-
-def with_evidence(found: Predictions, evidence: Evidence) -> Predictions:
-    """The same answers, each with the known facts that support it."""
-    entity, relation = evidence.facts.entities.id, evidence.facts.relations.id
-
-    def explained(answer: Prediction) -> Prediction:
-        ids = entity(answer.head), relation(answer.relation), entity(answer.tail)
-        return replace(answer, explanation=evidence.explain(*ids))
-
-    return replace(found, answers=[each if each.problem else explained(each) for each in found])

@@ -8,10 +8,10 @@ import numpy as np
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.errors import InputError
 from dglkepa.evaluation.thresholds import Thresholds, groups, triple_distances
-from dglkepa.tasks.calibration import calibration_error, probabilities
-from dglkepa.tasks.checking import Checker
-from dglkepa.tasks.clues import Clues
-from dglkepa.tasks.examples import Examples, corrupt
+from dglkepa.sampling.mistakes import corrupt
+from dglkepa.scoring.calibration import calibration_error, probabilities
+from dglkepa.scoring.scorer import Scorer
+from dglkepa.tasks.examples import Examples
 from dglkepa.text import printable, table
 
 
@@ -69,15 +69,15 @@ class Classification:
         )
 
 
-def classify(clues: Clues, valid: Examples, test: Examples, seed: int) -> Classification:
-    """Fit thresholds on `valid`, which the model of `clues` never saw, and apply them to `test`."""
+def classify(scorer: Scorer, valid: Examples, test: Examples, seed: int) -> Classification:
+    """Fit thresholds on `valid`, which the scorer's model never saw, and apply them to `test`."""
     if seed < 0:
         raise InputError(f"The seed must be 0 or more. It is {seed}.")
     if not len(valid.true):
         raise InputError("There are no true valid triples to fit thresholds on. Use --valid FILE.")
     if not len(test.triples):
         raise InputError("There are no test triples to classify. Use --test FILE.")
-    facts, checker = clues.facts, Checker.fit(clues, valid)
+    facts = scorer.facts
     seen = np.concatenate([facts.train, facts.valid, valid.true])
     valid = _with_false(valid, "valid", seen, facts, seed)
     test = _with_false(test, "test", np.concatenate([seen, valid.false, facts.test]), facts, seed)
@@ -87,9 +87,9 @@ def classify(clues: Clues, valid: Examples, test: Examples, seed: int) -> Classi
         return Thresholds.fit(values, valid.triples[:, 1], valid.labels, len(facts.relations))
 
     # Thresholds take lower for more plausible.
-    by_odds = fitted(-checker.log_odds(valid.triples))
-    by_distance = fitted(triple_distances(clues.model, valid.triples))
-    odds, distances = checker.log_odds(test.triples), triple_distances(clues.model, test.triples)
+    by_odds = fitted(-scorer.log_odds(valid.triples))
+    by_distance = fitted(triple_distances(scorer.model, valid.triples))
+    odds, distances = scorer.log_odds(test.triples), triple_distances(scorer.model, test.triples)
     right = by_odds.verdicts(-odds, relations) == labels
     distance_right = by_distance.verdicts(distances, relations) == labels
     results = {

@@ -1,108 +1,133 @@
 """The facts that a graph most likely lacks, found with bounded work.
 
-The queries likeliest to lack an answer are put to the model, and its best answers are checked.
+The queries likeliest to lack an answer are asked, and their best answers are compared.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from dglkepa.data.candidates import NOBODY
-from dglkepa.data.facts import Triples, no_triples
+from dglkepa.data.facts import Triples
 from dglkepa.data.triples import Queries, distinct
-from dglkepa.structure.arrays import incidence, shuffled
+from dglkepa.ops.top import highest
+from dglkepa.scoring.backtest import Backtest
+from dglkepa.scoring.scorer import Scorer
 from dglkepa.tasks.answers import Predictions
-from dglkepa.tasks.calibration import Calibration
-from dglkepa.tasks.checking import Checker
-from dglkepa.tasks.clues import Clues
-from dglkepa.tasks.examples import read_examples
-from dglkepa.tasks.prediction import Answerer
+from dglkepa.tasks.checking import listed
+from dglkepa.tasks.prediction import Predictor
 
-PAIRS = 500_000_000
+PAIRS = 300_000_000
 """By default, queries are asked until this many candidates have been measured in all."""
-QUERIES = range(1_000, 50_001)
+QUERIES = range(1_000, 20_001)
 """The default number of queries stays within this."""
-CANDIDATES = 100_000
-"""About how many answers are checked, unless the list asked for needs more."""
-ENOUGH_FOUND = 30
-"""A rehearsal that finds fewer validation facts is not learnt from."""
-_MOST_CELLS = 50_000_000
+COMPARED = 10_000
+"""So many of their answers are judged from both ends, unless the list asked for needs more."""
+_MOST_ROLES, _MOST_LEADS = 16, 8
 
 
 def missing_facts(
-    answerer: Answerer,
-    measured: Clues,
-    k: int,
-    relation: int | None,
-    queries: int | None,
+    scorer: Scorer, measured: Scorer, k: int, relations: Sequence[int], queries: int | None
 ) -> Predictions:
-    """The `k` most plausible new answers to that many `queries`.
-
-    Every candidate is a best answer, so what tells true from false at large hardly sorts them.
-    The search is therefore rehearsed with the `measured` model on the training facts alone, to
-    learn which candidates turn out to be validation facts.
-    """
-    facts = answerer.facts
+    """The `k` most plausible new answers to that many `queries`, of these `relations` or of all."""
+    facts = scorer.facts
     queries = queries or int(np.clip(PAIRS // len(facts.entities), QUERIES[0], QUERIES[-1]))
-    triples, note = _candidates(answerer, k, relation, queries)
+    triples, note = _search(scorer, k, relations, queries)
     triples = triples[~facts.index(facts.false_valid, facts.false_test).holds(triples)]
-
-    before = replace(facts, valid=no_triples(), test=no_triples())
-    tried, _ = _candidates(Answerer(measured.model, before), 0, relation, queries)
-    found = facts.index(facts.valid).holds(tried)
-    if min(found.sum(), (~found).sum()) >= ENOUGH_FOUND:
-        calibration = Calibration.fit(measured.of(tried), tried[:, 1], found, len(facts.relations))
-    else:
-        calibration = Checker.fit(measured, read_examples(facts, "valid")).calibration
-    clues = Clues(answerer.model, facts, facts.known())
-    return Checker(clues, calibration).extremes(triples, k, note)
+    backtest = Backtest(measured, _search(measured, 0, relations, min(queries, QUERIES[-1]))[0])
+    scores = backtest.scores(scorer, triples)
+    rows = highest(scores, k)
+    answers = listed(
+        scorer, triples[rows], scores[rows], probability=backtest.probabilities(scores[rows])
+    )
+    return Predictions(answers, facts, (note,), {"checked": len(triples)})
 
 
-def _candidates(
-    answerer: Answerer, k: int, relation: int | None, queries: int
-) -> tuple[Triples, str]:
+def _search(scorer: Scorer, k: int, relations: Sequence[int], count: int) -> tuple[Triples, str]:
     """New triples, enough for a list of `k`, and a sentence on how far the search went."""
-    anchor, directed, possible = _promising(answerer, relation, queries)
-    asked = max(1, len(anchor))
-    each = max(min(10, CANDIDATES // asked), -(-2 * k // asked), 1)
-    found = [triples for _, triples, *_ in answerer.best_ids(anchor, directed, each)]
-    triples = distinct(answerer.facts.canonical(np.concatenate([no_triples(), *found])))
+    facts = scorer.facts
+    anchor, relation, promise, possible = _promising(scorer, relations, count)
+    each = max(10, -(-2 * k // max(1, len(anchor))))
+    found, chances = Predictor(facts, scorer, each).answers(anchor, relation)
+    merits = np.where(
+        np.isnan(chances), found.score, np.log(chances * (promise[found.query] + 0.01) + 1e-30)
+    )
+    found = found.pick(highest(merits, max(COMPARED, 2 * k)))
+    triples = Queries(anchor[found.query], relation[found.query], found.entity).triples(
+        len(facts.relations)
+    )
+    triples = distinct(facts.canonical(triples))
     note = (
         f"The most plausible of {len(triples):,} new triples: up to {each:,} answers to each of "
         f"{len(anchor):,} queries, of {possible:,} possible."
     )
-    return triples, note + " --queries asks more of them." * (len(anchor) == queries < possible)
+    return triples, note + " --queries asks more of them." * (len(anchor) == count < possible)
 
 
 def _promising(
-    answerer: Answerer, relation: int | None, count: int
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The `count` queries likeliest to lack an answer, and how many there are to choose from.
+    scorer: Scorer, relations: Sequence[int], count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The `count` queries likeliest to lack an answer, their promise, and how many are possible.
 
-    If facts go missing at random, a query with no answer is as promising as entities of its kind
-    have just one. One with answers is as promising as its relation's queries have several.
+    If facts go missing at random, a query with answers is as promising as its relation's queries
+    have several. One with none is as promising as entities with its anchor's roles have just one.
     """
-    facts = answerer.facts
-    size, relations = len(facts.entities), len(facts.relations)
-    asked = np.arange(2 * relations) if relation is None else np.array([0, relations]) + relation
-    known = Queries.both_ways(facts.both_ways(facts.known()), relations)
-    answers = incidence(known.anchor, known.relation, (size, 2 * relations))
-    roles, wanted = (answers > 0).astype(np.float32), answers[:, asked]
-    single, answered = ((mask).astype(np.float32) for mask in (wanted == 1, wanted > 0))
-    lacking = roles.sum(0)[:, None] - (roles.T @ answered).toarray()
-    odds = (roles.T @ single).toarray() / (lacking + 1)
-    several = 1 - single.sum(0) / answered.sum(0).clip(min=1)
+    index, candidates, random = scorer.index, scorer.facts.candidates, np.random.default_rng(0)
+    shape = size, width = index.num_entities, len(index.asked_as)
+    directed = np.arange(width)
+    wanted = (index.asked_as == directed) & (
+        np.isin(directed % (width // 2), relations) | (not relations)
+    )
+    anchors, roles, answers = index.queries()
+    several = np.bincount(roles, answers > 1, width) / np.bincount(roles, minlength=width).clip(1)
 
-    entities = np.sort(shuffled(size)[: max(count, _MOST_CELLS // len(asked))])
-    roles, given = roles[entities], wanted[entities].tocoo()
-    promise = roles @ (odds / (1 + odds)) / roles.sum(1).clip(min=1)[:, None]
-    promise[given.row, given.col] = several[given.col] * given.data / (given.data + 1)
-    fitting = facts.candidates.sets(entities[:, None], asked) != NOBODY
-    fitting &= answerer.known.asked_as[asked] == asked
-    possible = int(fitting.sum() * size / len(entities))
+    def matrix(kept: np.ndarray) -> sparse.csr_array:
+        return sparse.csr_array(
+            (np.ones(kept.sum(), np.float32), (anchors[kept], roles[kept])), shape
+        )
+
+    # Hubs have most roles, say little of any, and would make these products dense.
+    is_plain = np.bincount(anchors, minlength=size)[anchors] <= 8 * _MOST_ROLES
+    has = matrix(
+        is_plain & (random.random(len(roles)) * np.bincount(anchors)[anchors] < _MOST_ROLES)
+    )
+    single = (has.T @ matrix(wanted[roles] & (answers == 1))).tocoo()
+    answered = (has.T @ matrix(wanted[roles]))[single.row, single.col] if single.nnz else 0
+    rates = (
+        single.data
+        / (single.data + has.sum(0)[single.row] - answered + 1)
+        * (single.row != single.col)
+    )
+    order = np.lexsort((-rates, single.row))
+    best = order[
+        np.arange(len(order)) - np.searchsorted(single.row[order], single.row[order]) < _MOST_LEADS
+    ]
+    leads = sparse.csr_array((rates[best], (single.row[best], single.col[best])), (width, width))
+    lacking = (has @ leads).tocoo()
+
     # A query with no promise is still asked, once all the others have been.
-    cells = np.flatnonzero(fitting)
-    if count < len(cells):
-        cells = cells[np.argpartition(-promise.ravel()[cells], count)[:count]]
-    rows, columns = np.divmod(cells, len(asked))
-    return entities[rows], asked[columns], possible
+    asked = np.flatnonzero(wanted)
+    rows, columns = np.divmod(
+        random.choice(size * len(asked), min(size * len(asked), 8 * count), replace=False),
+        len(asked),
+    )
+    keys = np.concatenate(
+        [
+            anchors * width + roles,
+            lacking.row.astype(np.int64) * width + lacking.col,
+            rows * width + asked[columns],
+        ]
+    )
+    promise = np.concatenate(
+        [several[roles] * answers / (answers + 1), lacking.data / has.sum(1)[lacking.row], 0 * rows]
+    )
+    keys, firsts = np.unique(keys, return_index=True)
+    anchor, relation = np.divmod(keys, width)
+    promise = np.where(
+        wanted[relation] & (candidates.sets(anchor, relation) != NOBODY), promise[firsts], -np.inf
+    )
+    chosen = highest(promise, count)
+    _, examples, sizes = np.unique(candidates.types, return_index=True, return_counts=True)
+    possible = int(sizes @ (candidates.sets(examples[:, None], asked) != NOBODY).sum(1))
+    return anchor[chosen], relation[chosen], promise[chosen], possible

@@ -34,8 +34,8 @@ class Progress(BaseModel):
     best: Check | None = None
     """The check whose weights are kept."""
     ending: Literal["finished", "stopped early", "diverged"] | None = None
-    refit: bool = False
-    """Whether a last fit on all facts is to follow."""
+    refit: bool | None = None
+    """What is to follow on all facts: training anew, nothing, or for None a short fit."""
 
 
 @dataclass

@@ -107,7 +107,7 @@ class Recipe(ModelOptions):
     """In relations at least this symmetric, each training triple is also trained turned round."""
 
     circles: float = Field(1, ge=0, le=100)
-    """The effort spent on circle evidence after training. At 0 the run has none."""
+    """The effort spent on the scorer after training. At 0, `predict` goes by the distance alone."""
 
     encoder: Literal["rgcn"] | None = None
     """A GNN that gives the model its entity vectors."""

@@ -106,7 +106,7 @@ def _transe_within(model: EdgeModel) -> TransE:
 
 def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:
     """Accuracy, or filtered MRR on a fixed sample of the validation triples."""
-    if not len(facts.valid):
+    if not len(facts.held_out("valid")):
         return None
     if recipe.select_by == "accuracy":
         return lambda model: labelled_score(model, facts)

@@ -202,7 +202,7 @@ def test_out_is_never_lost(cli, twins, tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patched:
-        patched.setattr(pyarrow.parquet, "write_table", full_disk)
+        patched.setattr(pyarrow.parquet, "ParquetWriter", full_disk)
         assert cli(*command, "--seed", 1, "--overwrite").code == 2
     assert contents() == before
     assert cli(*command, "--seed", 1, "--overwrite").code == 0

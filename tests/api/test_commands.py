@@ -31,8 +31,8 @@ def test_train_evaluate_and_predict(cli, tmp_path):
     query = "predict", tmp_path, "--tail", "hand", "--relation", "part_of", "--top", 3
     found = cli(*query, "--json").json["predictions"]
     assert [(each["relation"], each["tail"]) for each in found] == [("part_of", "hand")] * 3
-    assert [each["distance"] for each in found] == sorted(each["distance"] for each in found)
-    assert "upporting evidence" in cli(*query, "--explain").out
+    assert [-each["score"] for each in found] == sorted(-each["score"] for each in found)
+    assert "3. " in cli(*query, "--explain").out
 
 
 def test_a_graph_too_small_to_split_trains_and_says_that_nothing_was_ranked(cli, tmp_path):

@@ -127,7 +127,7 @@ def test_ranking_gives_the_edge_function_a_bounded_batch_however_many_entities(m
     facts = random_facts(0, entities=40_000, count=80)
     monkeypatch.setattr(ranking, "BLOCK_BYTES", 400_000)
     blocks = ranking.distance_blocks(
-        Counting(40_000, 3, 16), facts, *facts.test.T[:2].copy() * [[1], [0]]
+        Counting(40_000, 3, 16), facts.candidates, *facts.test.T[:2].copy() * [[1], [0]]
     )
     assert max(4 * distances.numel() for *_, distances in blocks) <= 400_000
     assert max(sizes) <= base._FLOATS_AT_ONCE

@@ -39,7 +39,7 @@ def watched_training(monkeypatch, **settings):
     train = np.vstack([facts.train, facts.train[:, ::-1], np.c_[tails, relations + 2, heads]])
     facts = numbered(30, 4, np.unique(train, axis=0), facts.valid, facts.test)
     settings |= {"dim": 4, "epochs": 2, "batch_size": 16, "fanout": 100}
-    dglkepa.fit(facts, encoder="rgcn", encoder_layers=2, **settings)
+    dglkepa.fit(facts, encoder="rgcn", encoder_layers=2, circles=0, refit=False, **settings)
     return steps, set(map(frozenset, facts.train[:, ::2].tolist()))
 
 
@@ -63,7 +63,9 @@ def test_that_check_sees_a_leak(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_trains_on_an_encoder_and_saves(name, tmp_path):
-    run = dglkepa.fit(random_facts(0), name, encoder="rgcn", dim=6, epochs=3, out=tmp_path)
+    run = dglkepa.fit(
+        random_facts(0), name, encoder="rgcn", dim=6, epochs=3, circles=0, out=tmp_path
+    )
     assert Run.load(tmp_path).evaluate() == run.evaluate()
     assert run.model.entity_encoder.layers[0].h_bias.abs().sum() > 0
 
@@ -78,7 +80,7 @@ def test_an_encoder_learns(cli, tmp_path):
 def test_the_saved_vectors_are_the_formula_over_all_training_edges(monkeypatch):
     monkeypatch.setattr(neighbourhoods, "_EDGES_AT_ONCE", 40)
     facts = random_facts(1)
-    model = dglkepa.fit(facts, "transe", encoder="rgcn", dim=4, epochs=2, fanout=2).model
+    model = dglkepa.fit(facts, "transe", encoder="rgcn", dim=4, epochs=2, fanout=2).measured_model
     inputs, (layer,) = model.entity_encoder.inputs, model.entity_encoder.layers
     matrices = [torch.block_diag(*row.view(2, 2, 2)) for row in layer.linear_r.W]
     inbox = [[] for _ in facts.entities]
@@ -97,7 +99,9 @@ def test_a_resumed_run_is_the_unbroken_one(tmp_path):
     stop = {"on_step": lambda trainer: trainer.progress.step == 2}
     dglkepa.fit(facts, warm_start=0.5, out=tmp_path, **stop, **settings)
     resumed = dglkepa.fit(facts, out=tmp_path, resume=True, refit=True)
-    assert_close(resumed.measured_model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
+    assert_close(
+        resumed.measured_model.state_dict(), unbroken.measured_model.state_dict(), rtol=0, atol=0
+    )
     assert resumed.summary()["refitted"]
 
 

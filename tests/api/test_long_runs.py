@@ -28,7 +28,7 @@ def assert_same_weights(left, right):
 )
 @pytest.mark.parametrize("every", [1, 4])
 def test_stopping_and_resuming_gives_the_unbroken_run(settings, every, tmp_path):
-    facts, settings = random_facts(0), settings | {"dim": 8, "epochs": 7, "checks": 3}
+    facts, settings = random_facts(0), settings | {"dim": 8, "epochs": 7, "checks": 3, "circles": 0}
     unbroken, steps = dglkepa.fit(facts, **settings), itertools.count(1)
     for breaks in range(100):  # noqa: B007
         run = dglkepa.fit(
@@ -37,6 +37,7 @@ def test_stopping_and_resuming_gives_the_unbroken_run(settings, every, tmp_path)
         if run.progress.ending:
             break
     assert breaks > 0
+    dglkepa.fit(facts, out=tmp_path, resume=True)  # the last fit, if that was stopped
     assert_same_weights(Run.load(tmp_path), unbroken)
     assert run.progress.history == unbroken.progress.history
 

@@ -57,7 +57,8 @@ def test_a_second_writer_is_refused_and_the_first_is_unharmed(cli, saved, tmp_pa
     ]
 
     def others(status):
-        if status.progress.step == 1 or status.progress.ending:
+        is_first = status.progress.step == 1 and status.stage != "last fit"
+        if is_first or (status.progress.ending and status.stage == "last fit"):
             refusals.extend(cli(*command, "--out", out) for command in commands)
             with pytest.raises(InputError, match="in use"):
                 saved.save(out, overwrite=True)

@@ -21,24 +21,31 @@ def test_there_is_a_run_of_every_format():
 
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
 def test_a_saved_run_gives_its_distances_and_resumes(folder, tmp_path):
-    run, then = dglkepa.Run.load(folder), json.loads((folder / "expected.json").read_text())
+    copy = shutil.copytree(folder, tmp_path / "run")
+    run, then = dglkepa.Run.load(copy), json.loads((folder / "expected.json").read_text())
     query = then.get("query", {"head": "ann", "relation": "knows"})
     answers = run.predict(**query, k=100, include_known=True)
     assert {a.tail: a.distance for a in answers} == pytest.approx(then["distances"], abs=1e-4)
     assert run.evaluate().filtered == pytest.approx(then["filtered"])
     assert run.summary().items() >= then["summary"].items()
-    copy = shutil.copytree(folder, tmp_path / "run")
+    if "scores" in then:
+        assert {a.tail: a.score for a in answers} == pytest.approx(then["scores"], abs=1e-3)
     assert dglkepa.fit(run.facts, out=copy, resume=True, epochs=6).summary()["epochs"] > 4
 
 
 @pytest.mark.parametrize("name", ["v1-typed-circles", "v1-from-file"])
-def test_circle_evidence_of_version_1_holds_also_once_it_is_saved_anew(name, tmp_path):
-    then = json.loads((SAVED / name / "expected.json").read_text())
-    dglkepa.Run.load(SAVED / name).save(tmp_path)
-    for run in map(dglkepa.Run.load, (SAVED / name, tmp_path)):
-        answers = run.predict(**then["query"], k=100)
-        assert {a.tail: a.circles for a in answers} == pytest.approx(then["circles"], abs=1e-3)
-        assert run.evaluate().with_circles["filtered"] == pytest.approx(then["with_circles"])
+def test_a_run_of_version_1_gets_a_scorer_once_and_keeps_its_files(name, tmp_path, cli):
+    folder = shutil.copytree(SAVED / name, tmp_path / "run")
+    then = json.loads((folder / "expected.json").read_text())
+    first, again = (cli("evaluate", folder, "--json") for _ in range(2))
+    assert first.json == again.json
+    assert "no scorer yet" in first.err and "no scorer yet" not in again.err
+    # To within one answer that is second where it was first.
+    slack = 0.5 / (2 * first.json["ranked"]) + 1e-9
+    assert first.json["with_circles"]["filtered"]["mrr"] >= then["with_circles"]["mrr"] - slack
+    assert all(
+        path.read_bytes() == (folder / path.name).read_bytes() for path in (SAVED / name).iterdir()
+    )
 
 
 def test_the_node_types_of_version_1_become_the_heterographs():

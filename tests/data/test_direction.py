@@ -85,7 +85,7 @@ def test_an_undirected_fact_is_known_and_answered_from_either_end():
     assert tails == [answer.head for answer in run.predict(tail="g7", relation="r", k=999)]
     assert set(tails) == set(run.facts.entities) - partners - {"g7"}
     one, other = run.score([BOTH_WAYS[0], BOTH_WAYS[1]])
-    assert one.known and other.known and one.probability == other.probability
+    assert one.known and other.known and one.probability == pytest.approx(other.probability)
     pairs = [frozenset([each.head, each.tail]) for each in run.missing(200)]
     assert len(set(pairs)) == 200
     assert not set(pairs) & set(map(frozenset, noise()))

@@ -7,7 +7,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
 
-DENSE = "".join(f"e{head}\tr\te{tail}\n" for head in range(10) for tail in range(10))
+DENSE = "".join(f"e{head}\tr\tf{tail}\n" for head in range(10) for tail in range(10))
 
 
 def test_splits_are_found_by_stem(tmp_path, write, named):

@@ -12,7 +12,7 @@ def test_info_counts_the_village(cli):
     found = cli("info", DATA / "village.tsv", "--split", "0.1,0.2", "--json").json
     assert found["entities"] == len({name for row in rows for name in row[::2]})
     assert found["relations"] == len({row[1] for row in rows})
-    assert found["triples"] == {"train": 1779, "valid": 254, "test": 508}
+    assert found["triples"] == {"train": 1778, "valid": 254, "test": 509}  # a mirror came along
 
 
 def test_the_village_is_what_its_generator_writes():

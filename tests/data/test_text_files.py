@@ -249,6 +249,6 @@ def test_our_own_sheets_read_back_as_the_same_names(tmp_path, write, read, name)
     heads = ["=1+1", "'=1+1", "''-2", "@x", "'tis", 'a "b"', "007"]
     count = len(heads)
     columns = {"head": heads, "relation": ["+"] * count, "tail": ["-"] * count}
-    write_sheet(tmp_path / name, {**columns, "score": [-1e-7] * count})
+    write_sheet(tmp_path / name, [{**columns, "score": [-1e-7] * count}])
     assert read(tmp_path / name) == sorted((head, "+", "-") for head in heads)
     assert read(write("'=1,r,b\n", "theirs.csv")) == [("'=1", "r", "b")]

@@ -10,7 +10,7 @@ from dglkepa import analyze_structures
 from dglkepa.data.facts import Facts
 from dglkepa.data.sources import read_facts
 from dglkepa.data.vocabulary import Vocabulary
-from dglkepa.structure import Evidence, evidence, hierarchies, structure_of
+from dglkepa.structure import Evidence, hierarchies, structure_of
 
 
 def facts_of(triples):
@@ -74,12 +74,6 @@ def test_a_sampled_figure_says_so_and_is_close(dense):
         assert (estimate.sampled, counted.sampled, estimate.cases) == (True, False, counted.cases)
     assert np.median([abs(guess.support / true.support - 1) for guess, true in both]) < 0.2
     assert sampled.to_dict() == analyze_structures(dense, budget=60_000).to_dict()
-
-
-def test_sampled_evidence_says_so(dense, monkeypatch):
-    monkeypatch.setattr(evidence, "BUDGET", 20_000)
-    text = str(Evidence(dense, dense.train).explain(0, 0, 1))
-    assert "true in about" in text and "estimated from a sample" in text
 
 
 def test_sampled_shortcuts_say_so_but_their_graph_is_whole(monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dglkepa import analyze_structures
 from dglkepa.data.facts import Facts
 from dglkepa.data.vocabulary import Vocabulary
-from dglkepa.structure import Evidence, adjacency, dag, patterns, structure_of
+from dglkepa.structure import adjacency, dag, patterns, structure_of
 from dglkepa.structure.breakers import order_breakers
 from dglkepa.structure.patterns import NO_STEP, Patterns
 
@@ -169,25 +169,6 @@ def test_each_held_out_triple_lies_where_it_would_if_added(train, held_out):
         )
         assert groups["one_relation_circle"][row] == one
         assert groups["multi_relation_circle"][row] == (multi and not one)
-
-
-@given(multigraphs, triple)
-def test_evidence_is_true(triples, answer):
-    truth, paths = closed_cases(triples), all_paths(triples)
-    supporting = {
-        key
-        for key, (cases, closed) in truth.items()
-        if key[0] == answer[1]
-        and len(closed) / cases >= 0.05
-        and any((x, y) == answer[::2] for x, y, _ in paths[key[1:]])
-    }
-    evidence = Evidence(facts_of(triples), np.array(triples)).explain(*answer).evidence
-    assert bool(evidence) == bool(supporting)
-    for pattern in evidence:
-        key = key_of(pattern)
-        assert key in supporting
-        assert (pattern.cases, pattern.support) == (truth[key][0], len(truth[key][1]))
-        assert (*answer[::2], set(map(ids, pattern.premises))) in paths[key[1:]]
 
 
 @given(st.sets(st.sampled_from([*permutations(range(8), 2), (0, 0)]), min_size=1, max_size=25))

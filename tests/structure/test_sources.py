@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -143,19 +144,17 @@ def ids(facts, head, relation, tail):
     return facts.entities.id(head), facts.relations.id(relation), facts.entities.id(tail)
 
 
-def test_an_explanation(body):
-    facts = read_facts([*body, ("finger", "part_of", "hand")], ReadOptions(split=(0, 0)))
+def test_an_explanation():
+    chains = [[f"{part}{number}" for part in ("finger", "hand", "limb")] for number in range(5)]
+    rows = [(x, "part_of", y) for chain in chains for x, y in combinations(chain, 2)]
+    rows.remove(("finger0", "part_of", "limb0"))
+    facts = read_facts(rows, ReadOptions(split=(0, 0)))
     evidence = Evidence(facts, facts.train)
-    explanation = evidence.explain(*ids(facts, "finger", "part_of", "limb"))
-    sentence = (
-        "finger part_of limb, since finger part_of hand and hand part_of limb; "
-        "true in 1 of 3 such cases"
-    )
-    assert str(explanation) == f"Supporting evidence (not the model's reasoning):\n  {sentence}"
-    assert [found["text"] for found in explanation.to_dict()["evidence"]] == [sentence]
-    nothing = evidence.explain(*ids(facts, "body", "part_of", "finger"))
-    assert str(nothing).startswith("No supporting evidence for body part_of finger")
-    assert nothing.to_dict()["evidence"] == []
+    (found,) = evidence.explain(*ids(facts, "finger0", "part_of", "limb0")).to_dict()["evidence"]
+    assert found["rule"] == "?x part_of ?a and ?a part_of ?y => ?x part_of ?y"
+    assert found["text"].startswith("finger0 part_of hand0 and hand0 part_of limb0; true in 4 of ")
+    nothing = evidence.explain(*ids(facts, "limb0", "part_of", "finger0"))
+    assert (nothing.evidence, str(nothing).strip()) == ([], "No evidence stands out.")
 
 
 def test_held_out_triples_by_structure(family, body):

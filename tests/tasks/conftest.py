@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +28,14 @@ def on_a_line():
         arrays = {name: np.array(rows, dtype=np.int64) for name, rows in splits.items()}
         names = Vocabulary(entities, "entity"), Vocabulary(relations, "relation")
         facts = Facts(*names, **arrays, display_names=display_names or {})
-        run = dglkepa.fit(facts, recipe=dglkepa.Recipe(model="transe", dim=2, epochs=1))
+        run = dglkepa.fit(
+            facts, recipe=dglkepa.Recipe(model="transe", dim=2, epochs=1), refit=False
+        )
         with torch.no_grad():
             run.model.entities["embedding"][:] = torch.tensor(
                 [(i, 1) for i in range(len(entities))]
             )
             run.model.relation[:] = torch.tensor([(j + 1, 0) for j in range(len(relations))])
-        return run
+        return dglkepa.Run(replace(run.state, learnt=None))
 
     return make

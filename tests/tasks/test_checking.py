@@ -8,8 +8,11 @@ import pytest
 import dglkepa
 from dglkepa import InputError, Run
 from dglkepa._dgl import dgl
+from dglkepa.api import scorers
 from dglkepa.data.facts import no_triples
-from dglkepa.tasks.examples import corrupt
+from dglkepa.sampling.mistakes import corrupt
+from dglkepa.tasks import checking
+from tests.graphs import random_facts
 
 
 def names(facts, triples):
@@ -30,7 +33,7 @@ def test_an_implied_fact_is_likely_and_nonsense_is_not(village):
         ]
     )
     assert true.probability > 0.9
-    assert max(each.probability for each in false) < 0.5
+    assert max(each.probability for each in false) < 0.2
 
 
 def test_the_false_share_moves_the_odds_by_bayes_rule(village):
@@ -76,18 +79,44 @@ def test_a_file_is_replaced_only_when_told(village, cli, tmp_path):
     assert list(tmp_path.iterdir()) == [file]
 
 
-def test_planted_facts_lead_the_doubtful_list(village):
+def test_planted_facts_lead_the_doubtful_list_whichever_split_they_are_in(village, tmp_path):
     facts, random = village.facts, np.random.default_rng(0)
-    planted = corrupt(random.permutation(facts.train)[:25], facts.known(), facts, random)
-    noisy = replace(facts, train=np.concatenate([facts.train, planted]))
-    run = dglkepa.fit(noisy, recipe=village.recipe)
-    assert len(set(listed(run.doubtful(25))) & names(facts, planted)) >= 13
+    planted = corrupt(random.permutation(facts.train)[:40], facts.known(), facts, random)
+    halves = np.array_split(random.permutation(planted), 2)
+    train, test = (
+        np.concatenate(each) for each in zip((facts.train, facts.test), halves, strict=True)
+    )
+    run = dglkepa.fit(replace(facts, train=train, test=test), dim=16, epochs=10, out=tmp_path)
+    found = run.doubtful(40)
+    assert all(len(set(listed(found)) & names(facts, half)) >= 14 for half in halves)
+    assert [each.score for each in run.score(listed(found))] == pytest.approx(
+        [each.score for each in found], abs=1e-4
+    )
+    assert found[0].probability < 0.5 < run.doubtful(9999)[1000].probability
     assert {each.relation for each in run.doubtful(relation="lives_in")} == {"lives_in"}
+
+
+def test_the_doubtful_list_is_kept_until_the_run_changes(tmp_path, monkeypatch):
+    first = dglkepa.fit(random_facts(0), dim=4, epochs=1, out=tmp_path).doubtful()
+    with monkeypatch.context() as patch:
+        patch.setattr(scorers, "judge_all", None)
+        assert Run.load(tmp_path).doubtful() == first
+    dglkepa.fit(random_facts(1), dim=4, epochs=1, out=tmp_path, overwrite=True)
+    assert not list(tmp_path.glob("doubtful*"))
+
+
+def test_a_large_graph_is_screened_and_its_suspects_are_judged_in_full(village, monkeypatch):
+    whole = checking.judge_all(village.scorers.answering)
+    monkeypatch.setattr(checking, "_MOST_IN_FULL", 500)
+    monkeypatch.setattr(checking, "_SCREENING_WORK", 2_000_000)
+    screened, worst = checking.judge_all(village.scorers.answering), whole.argsort()[:20]
+    assert screened[worst] == pytest.approx(whole[worst], abs=1e-4)
+    assert screened != pytest.approx(whole, abs=1e-2)
 
 
 def test_hidden_facts_lead_the_missing_list(village):
     facts = village.facts
-    run = Run(replace(village.state, facts=replace(facts, test=no_triples())))
+    run = Run(replace(village.state, facts=replace(facts, test=no_triples()), final_model=None))
     found = listed(run.missing(100))
     assert len(set(found)) == 100
     assert not set(found) & names(facts, run.facts.known())

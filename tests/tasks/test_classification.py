@@ -10,7 +10,7 @@ from dglkepa import InputError, Run
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.evaluation.thresholds import Thresholds, best_threshold
-from dglkepa.tasks.examples import corrupt, mistakes
+from dglkepa.sampling.mistakes import corrupt, mistakes
 from dglkepa.training.labelled import labelled_score
 from dglkepa.training.presets import make_recipe
 
@@ -83,7 +83,12 @@ def test_accuracy_is_that_of_the_stated_thresholds_on_the_scores(village):
         for h, r, t in as_set(triples)
     )
     found, right = village.classify(test=rows), []
-    for row, scored in zip(rows, village.score(rows), strict=True):
+    unaware = replace(
+        village.state,
+        facts=replace(facts, valid=facts.test[:0], test=facts.test[:0]),
+        final_model=None,
+    )
+    for row, scored in zip(rows, Run(unaware).score(rows), strict=True):
         threshold = 1 / (1 + np.exp(-found.relations[scored.relation].threshold))
         right.append((scored.probability > threshold) == (row[3] == 1))
     assert found.accuracy == pytest.approx(np.mean(right))

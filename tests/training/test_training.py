@@ -31,7 +31,7 @@ def test_losses_by_hand():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_learns_under_the_default_recipe(name, village):
-    run = dglkepa.fit(village, name, dim=32, epochs=12, checks=1, negatives=64)
+    run = dglkepa.fit(village, name, dim=32, epochs=12, checks=1, negatives=64, circles=0)
     assert run.evaluate().filtered["mrr"] > 0.25  # chance is 0.02
     assert run.summary()["readout"] == name.endswith("-pa")
 

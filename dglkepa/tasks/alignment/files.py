@@ -28,5 +28,5 @@ def write_alignment(folder: Path, columns: Columns, details: Mapping[str, Any]) 
     """Nothing in `folder` changes until all the files are whole on disk."""
     with staged(folder, last=MANIFEST) as scratch:
         for name in FILES.values():
-            write_sheet(scratch / name, columns)
+            write_sheet(scratch / name, [columns])
         commit(scratch, KIND, FILES, details)

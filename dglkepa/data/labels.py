@@ -1,4 +1,4 @@
-"""How findings show their entities and relations to a reader."""
+"""How entities, relations and facts are shown to a reader."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -38,3 +38,16 @@ class Labels:
 
 
 NO_LABELS = Labels()
+
+
+@dataclass(frozen=True)
+class Fact:
+    head: str
+    relation: str
+    tail: str
+
+    def text(self, labels: Labels = NO_LABELS) -> str:
+        head, tail = labels.entity(self.head), labels.entity(self.tail)
+        return f"{head} {labels.relation(self.relation)} {tail}"
+
+    __str__ = text

@@ -1,0 +1,1 @@
+"""Path rules: mining them, following them, and showing them in words."""

@@ -1,0 +1,1 @@
+"""The one scorer behind every answer: shortlists, evidence, the ranker and calibration."""

@@ -1,0 +1,105 @@
+"""Rules with a constant: if most people born in Dresden are German, so may the next one be."""
+
+import numpy as np
+
+from dglkepa.data.index import TripleIndex
+from dglkepa.data.triples import Query
+from dglkepa.ops.overlap import MOST_TRAITS, PRIOR_CASES, Traits, shared_traits
+from dglkepa.rules.wording import Reason, Wording
+from dglkepa.scoring.evidence.base import Evidence, log_scale
+from dglkepa.scoring.pairs import Pairs
+
+_COLUMNS = (
+    "best confidence",
+    "total confidence",
+    "mean confidence",
+    "unshared",
+    "best cover",
+    "cover",
+)
+
+
+class SharedFacts(Evidence):
+    """The facts that a candidate shares with the query's known answers."""
+
+    name, names, two_sided = "shared facts", _COLUMNS, True
+
+    def __init__(self, index: TripleIndex) -> None:
+        self.index, graph = index, index.graph
+        # The fact (x, r, e) is the trait of answering the query (e, reverse of r).
+        ids = index.groups(index.answers, index.reverses[graph.edge_steps])
+        self.traits = _traits(index.entity_starts, ids, len(graph.steps))
+
+    def columns(self, pairs: Pairs) -> np.ndarray:
+        index, asked = self.index, pairs[:2]
+        shared = self.traits, index.answers, 2048
+        found = pairs.fill(
+            len(_COLUMNS), shared_traits, shared, index.spans(*asked), index.groups(*asked)
+        )
+        return _scaled(found)
+
+    def reasons(self, query: Query, words: Wording) -> list[Reason]:
+        index = self.index
+        edges = np.arange(*index.entity_starts[query.answer : query.answer + 2])
+        targets, back = index.answers[edges], index.reverses[index.graph.edge_steps[edges]]
+        traits, holders = index.expand(targets, back)
+        others = holders != query.answer
+        is_member = others & np.isin(holders, index.answers_to(*query[:2]))
+        hits, cases = (
+            np.bincount(traits, each, len(edges)).astype(int) for each in (is_member, others)
+        )
+        confidences = (
+            hits / (cases + PRIOR_CASES) * ((targets != query.anchor) | (back != query.relation))
+        )
+        if not confidences.any():
+            return []
+        best = confidences.argmax()
+        premise = words.fact(targets[best], back[best], query.answer)
+        conclusion = words.query(query.anchor, query.relation, "?x")
+        rule = f"{words.query(targets[best], back[best], '?x')} => {conclusion}"
+        true, count = int(hits[best]), int(cases[best])
+        text = f"{words.text(premise)}; {rule} in {true:,} of {count:,} cases"
+        return [
+            Reason(self.name, text, [premise], None, rule, true, count, confidences[best].item())
+        ]
+
+
+class Roles(Evidence):
+    """The relations that a candidate shares with all who answer this one: its kind, in effect."""
+
+    name, names, two_sided = "roles", _COLUMNS, True
+
+    def __init__(self, index: TripleIndex) -> None:
+        self.index = index
+        self.traits = _traits(index.graph.groups, index.graph.steps, len(index.asked_as))
+
+    def columns(self, pairs: Pairs) -> np.ndarray:
+        starts, members, _ = self.index.anchors
+        role = self.index.reverses[pairs.relation]
+        spans = np.column_stack([starts[role], starts[role + 1]])
+        return _scaled(
+            pairs.fill(len(_COLUMNS), shared_traits, (self.traits, members, 4096), spans, role)
+        )
+
+    def reasons(self, query: Query, words: Wording) -> list[Reason]:
+        answer, role = words.entity(query.answer), words.role(query.relation)
+        return [Reason(self.name, f"{answer} has relations that {role} tend to have")]
+
+
+def _traits(starts: np.ndarray, ids: np.ndarray, count: int) -> Traits:
+    """Without those that only one entity has, and with an even sample of a hub's."""
+    shared = np.bincount(ids, minlength=count)[ids] > 1
+    starts, ids = np.append(0, shared.cumsum())[starts], ids[shared]
+    sizes = np.diff(starts)
+    kept = np.arange(len(ids)) % np.repeat(-(-sizes // MOST_TRAITS), sizes) == 0
+    holders = np.bincount(ids[kept], minlength=count).astype(np.int32)
+    rarities = np.log(len(starts) / np.maximum(1, holders), dtype=np.float32)
+    return Traits(
+        np.append(0, kept.cumsum())[starts], ids[kept].astype(np.int32), holders, rarities
+    )
+
+
+def _scaled(found: np.ndarray) -> np.ndarray:
+    scaled = log_scale(found)
+    scaled[:, 3] = found[:, 3]
+    return scaled
