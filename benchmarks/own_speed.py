@@ -78,7 +78,9 @@ def scaling(facts, options):
     unchecked, rows = replace(facts, valid=no_triples()), []
 
     def epoch(graph):
-        return dglkepa.fit(graph, dim=DIM, epochs=1, checks=1).progress.train_seconds
+        return dglkepa.fit(
+            graph, dim=DIM, epochs=1, checks=1, circles=0, refit=False
+        ).progress.train_seconds
 
     def ranking(graph):
         model = dglkepa.nn.TransE(len(graph.entities), len(graph.relations), DIM)

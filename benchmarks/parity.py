@@ -22,7 +22,7 @@ PLAIN = {"dim": 50, "epochs": 20, "reverse": False, "bias": False, "norm": "l1"}
 
 
 def compare(name, facts, peer_python, folder):
-    model = dglkepa.fit(facts, name, **PLAIN).model
+    model = dglkepa.fit(facts, name, refit=False, **PLAIN).model
     weights = {"entities": model.entities["embedding"], "relations": model.relation}
     splits = {"train": facts.train, "valid": facts.valid, "test": facts.test}
     ours, theirs = folder / "ours.npz", folder / "theirs.npz"

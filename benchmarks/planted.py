@@ -1,10 +1,11 @@
-"""The precision of the doubtful list, on false facts planted in a graph's training set.
+"""The precision of the doubtful list, on false facts planted in a graph.
 
 python benchmarks/planted.py DATA [--share 0.01] [--seed 0] [--epochs N] [--dim N] [--out RUN]
 
 A planted fact is a training fact with one end swapped, and is in no split. For half of them the new
-end is an entity seen in that position of the relation; for the others it is any entity. The default
-recipe trains on the result. The same run then lists missing facts, with its test set hidden.
+end is an entity seen in that position of the relation; for the others it is any entity. They go
+into train and valid, in proportion to those sets' sizes, and the default recipe trains on the
+result. The same run then lists missing facts, with its test set hidden.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from dglkepa.data.facts import no_triples
 from dglkepa.data.sources import read_facts
 from dglkepa.data.triples import distinct
 from dglkepa.evaluation.thresholds import triple_distances
-from dglkepa.tasks.examples import corrupt
+from dglkepa.sampling.mistakes import corrupt
 
 LENGTHS = (20, 100, 500, 1000)
 
@@ -63,9 +64,12 @@ def main():
     clean = read_facts(options.data)
     kinds = plant(clean, options.share, options.seed)
     planted = distinct(np.concatenate(list(kinds.values())))
-    facts = replace(
-        clean, train=distinct(np.concatenate([clean.train, planted])), test=no_triples()
+    held_out = np.random.default_rng(0).random(len(planted)) < len(clean.valid) / (
+        len(clean.train) + len(clean.valid)
     )
+    places = {"train": planted[~held_out], "valid": planted[held_out]}
+    noisy = {name: distinct(np.r_[getattr(clean, name), each]) for name, each in places.items()}
+    facts = replace(clean, **noisy, test=no_triples())
     settings = {name: getattr(options, name) for name in ("epochs", "dim", "out")}
     run = timed("training", lambda: dglkepa.fit(facts, resume=bool(options.out), **settings))
     print(run)
@@ -76,7 +80,7 @@ def main():
     known = facts.known()
     by_distance = known[np.argsort(-triple_distances(run.model, known))]
     report("precision by the distance alone", by_distance, facts.index(planted), lengths)
-    for kind, triples in kinds.items():
+    for kind, triples in (kinds | places).items():
         found = facts.index(doubtful).holds(triples).mean()
         print(f"{kind}: {found:.3f} are in the first {len(planted):,}")
 

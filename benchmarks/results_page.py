@@ -46,12 +46,12 @@ def recipes():
             if (RESULTS / f"{recipe}-{data}.json").exists():
                 (run,) = load(f"{recipe}-{data}").runs
                 papers = max(s for model, s in PUBLISHED[data].items() if model.startswith("trans"))
-                scores = run["score"], run["with_graph"], papers, published(data, "best known")
-                sizes = run["dim"], run["epochs"], f"{run['seconds'] / 60:.1f}"
+                scores = run["score"], papers, published(data, "best known")
+                sizes = run["dim"], run["epochs"], f"{run['train_seconds'] / 60:.1f}"
                 rows.append([name, f"`{recipe}`", *scores, run["hits_at_10"], *sizes])
-    header = ["Data", "Recipe", "Embedding alone", "With circles", "The two papers' best"]
+    header = ["Data", "Recipe", "Embedding alone", "The two papers' best"]
     return table(
-        [*header, "Best known embedding", "Hits@10, alone", "n", "Epochs", "Minutes"], rows
+        [*header, "Best known embedding", "Hits@10, alone", "n", "Epochs", "Minutes of steps"], rows
     )
 
 
@@ -103,7 +103,7 @@ def page():
     return Template((RESULTS / "page.md").read_text()).substitute(
         recipes=recipes(),
         models=models(["fb15k-237", "wn18rr"], size),
-        classification=models(["wn11", "fb13"], {"With clues": lambda row: row.with_graph}),
+        classification=models(["wn11", "fb13"], {}),
         ablation=ablation(),
         readout=readout(),
         paper=paper(),

@@ -49,7 +49,7 @@ def peak_gigabytes():
 
 def one_epoch(entities, folder):
     facts, started = generated(entities), time.perf_counter()
-    run = dglkepa.fit(facts, dim=DIM, epochs=1, out=folder / str(entities))
+    run = dglkepa.fit(facts, dim=DIM, epochs=1, circles=0, refit=False, out=folder / str(entities))
     each = 1e6 * run.progress.train_seconds / len(facts.train)
     print(
         f"{entities:,} entities, {len(facts.train):,} triples: {each:.1f} µs a triple; "

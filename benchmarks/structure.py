@@ -17,7 +17,7 @@ import numpy as np
 from dglkepa.data.facts import Facts
 from dglkepa.data.sources import read_facts
 from dglkepa.data.vocabulary import Vocabulary
-from dglkepa.structure import Evidence, analyze_structures, structure_of
+from dglkepa.structure import analyze_structures, structure_of
 
 TIMES, HUB = 10, 100_000
 
@@ -68,8 +68,6 @@ def main():
     sizes = len(facts.entities), len(facts.relations)
     groups = timed("structure_of(test)", structure_of, facts.test, facts.train, *sizes)
     print(" ", {name: int(mask.sum()) for name, mask in groups.items()})
-    evidence = Evidence(facts, facts.train)
-    timed("first explanation", evidence.explain, *facts.test[0])
     kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(f"peak memory: {kibibytes * 1024 / 1e9:.1f} GB")
 

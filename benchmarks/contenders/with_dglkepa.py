@@ -41,7 +41,9 @@ def learning(job):
     facts, seconds = replace(facts_of(job), valid=job.checked.numpy()), 0
     whole = facts_of(job)
     for epochs in 8, 16, 32:
-        run = dglkepa.fit(facts, dim=96, epochs=epochs, checks=1, validation_triples=1, circles=0)
+        run = dglkepa.fit(
+            facts, dim=96, epochs=epochs, checks=1, validation_triples=1, circles=0, refit=False
+        )
         seconds += run.progress.train_seconds
         ranks = rank(run.model, whole, facts.valid, known_answers(whole, "valid"))[1]
         yield seconds, float((1 / ranks).mean())
