@@ -9,12 +9,12 @@ import argparse
 import sys
 import time
 
+from dglkepa.alignment.decoding import DECODERS
+from dglkepa.alignment.embedding import embed
+from dglkepa.alignment.matching import match
+from dglkepa.alignment.recipe import alignment_recipe
+from dglkepa.alignment.scoring import decoding_figures
 from dglkepa.data.alignment import read_pair
-from dglkepa.tasks.alignment.decoding import DECODERS
-from dglkepa.tasks.alignment.embedding import embed
-from dglkepa.tasks.alignment.matching import match
-from dglkepa.tasks.alignment.recipe import alignment_recipe
-from dglkepa.tasks.alignment.scoring import decoding_figures
 from dglkepa.text import table
 
 

@@ -12,8 +12,9 @@ from tests.graphs import VILLAGE
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    *("cli", "experiments", "report", "api", "distributed", "tasks", "scoring", "training"),
-    *("evaluation", "storage", "sampling", "nn", "structure", "rules", "ops", "data"),
+    *("cli", "experiments", "report", "api", "distributed", "alignment", "tasks"),
+    *("scoring", "training", "evaluation", "storage", "sampling", "nn", "structure", "rules"),
+    *("ops", "data"),
 ]
 
 

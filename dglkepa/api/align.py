@@ -5,16 +5,16 @@ from dataclasses import fields
 from os import PathLike
 from typing import Any
 
+from dglkepa.alignment.applicable import check_applicable
+from dglkepa.alignment.embedding import embed
+from dglkepa.alignment.files import claimed_for_alignment
+from dglkepa.alignment.matching import match
+from dglkepa.alignment.recipe import alignment_recipe
+from dglkepa.alignment.result import Alignment
 from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
-from dglkepa.tasks.alignment.applicable import check_applicable
-from dglkepa.tasks.alignment.embedding import embed
-from dglkepa.tasks.alignment.files import claimed_for_alignment
-from dglkepa.tasks.alignment.matching import match
-from dglkepa.tasks.alignment.recipe import alignment_recipe
-from dglkepa.tasks.alignment.result import Alignment
 
 
 def align(

@@ -72,9 +72,9 @@ def align(
     as_json: JsonOption = False,
 ) -> None:
     """Find which entities of two graphs are the same, from their structure and some seeds."""
+    from dglkepa.alignment.files import FILES
+    from dglkepa.alignment.recipe import AlignmentRecipe
     from dglkepa.api.align import align as align_graphs
-    from dglkepa.tasks.alignment.files import FILES
-    from dglkepa.tasks.alignment.recipe import AlignmentRecipe
 
     named = {
         "model": model,

@@ -9,11 +9,11 @@ import pyarrow.parquet
 import pytest
 
 import dglkepa
+from dglkepa.alignment.objectives import side_by_side
+from dglkepa.alignment.twins import relation_twins
 from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
-from dglkepa.tasks.alignment.objectives import side_by_side
-from dglkepa.tasks.alignment.twins import relation_twins
 
 QUICK = {"model": "none"}
 

@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
+from dglkepa.alignment.bootstrapping import heaviest_matching, likely_matches
+from dglkepa.alignment.confidence import CONTESTED, UNFITTED, Proposals
+from dglkepa.alignment.decoding import best_rivals, csls, sinkhorn
+from dglkepa.alignment.evidence import Evidence
+from dglkepa.alignment.metrics import partner_ranks, ranking_metrics
+from dglkepa.alignment.neighbourhoods import Neighbourhoods
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.shortlist import shortlist
 from dglkepa.data.alignment import read_pair
 from dglkepa.data.alignment_links import ScoredLinks
-from dglkepa.tasks.alignment.bootstrapping import heaviest_matching, likely_matches
-from dglkepa.tasks.alignment.confidence import CONTESTED, UNFITTED, Proposals
-from dglkepa.tasks.alignment.decoding import best_rivals, csls, sinkhorn
-from dglkepa.tasks.alignment.evidence import Evidence
-from dglkepa.tasks.alignment.metrics import partner_ranks, ranking_metrics
-from dglkepa.tasks.alignment.neighbourhoods import Neighbourhoods
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.shortlist import shortlist
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 

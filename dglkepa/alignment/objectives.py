@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dglkepa.alignment.bootstrapping import likely_matches
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.recipe import AlignmentRecipe
+from dglkepa.alignment.shortlist import Vectors
+from dglkepa.alignment.twins import relation_twins
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import Queries
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.nn import EdgeModel, Fields, TransE
 from dglkepa.nn.translational import unit
-from dglkepa.tasks.alignment.bootstrapping import likely_matches
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.recipe import AlignmentRecipe
-from dglkepa.tasks.alignment.shortlist import Vectors
-from dglkepa.tasks.alignment.twins import relation_twins
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.store import Store
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from dglkepa.alignment.decoding import DECODERS
+from dglkepa.alignment.matching import Matching
+from dglkepa.alignment.metrics import hits_at_1, ranking_metrics
+from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.alignment_links import Links
-from dglkepa.tasks.alignment.decoding import DECODERS
-from dglkepa.tasks.alignment.matching import Matching
-from dglkepa.tasks.alignment.metrics import hits_at_1, ranking_metrics
-from dglkepa.tasks.alignment.pool import Pool
 
 Figures = dict[str, float | None]
 """None stands where there were no links to measure on."""

@@ -8,14 +8,14 @@ import torch
 from torch.nn.functional import normalize
 
 from dglkepa._dgl import dgl
+from dglkepa.alignment.decoding import sinkhorn
+from dglkepa.alignment.evidence import Evidence
+from dglkepa.alignment.neighbourhoods import Neighbourhoods
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.recipe import AlignmentRecipe
+from dglkepa.alignment.shortlist import Vectors, shortlist
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.alignment_links import Links, ScoredLinks, no_links
-from dglkepa.tasks.alignment.decoding import sinkhorn
-from dglkepa.tasks.alignment.evidence import Evidence
-from dglkepa.tasks.alignment.neighbourhoods import Neighbourhoods
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.recipe import AlignmentRecipe
-from dglkepa.tasks.alignment.shortlist import Vectors, shortlist
 
 CANDIDATES = 20
 """Kept for each entity of either graph. Decoders see these pairs only."""

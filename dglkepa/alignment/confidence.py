@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from dglkepa.alignment.decoding import DECODERS, Decoding, best_rivals, sinkhorn
+from dglkepa.alignment.metrics import TIE
+from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment_links import Links, ScoredLinks
 from dglkepa.data.io.grid import Mask
-from dglkepa.tasks.alignment.decoding import DECODERS, Decoding, best_rivals, sinkhorn
-from dglkepa.tasks.alignment.metrics import TIE
-from dglkepa.tasks.alignment.pool import Pool
 
 CONTESTED = 0.2
 """The most confidence in a pair that is not the clear first choice of both its entities."""

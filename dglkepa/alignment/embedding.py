@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from dglkepa.alignment.metrics import partner_ranks
+from dglkepa.alignment.objectives import MappedSeeds, MTransE, SharedSeeds, side_by_side
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.recipe import MTRANSE, NO_MODEL, AlignmentRecipe
+from dglkepa.alignment.shortlist import Vectors, shortlist
 from dglkepa.data.alignment import GraphPair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS, EdgeModel
-from dglkepa.tasks.alignment.metrics import partner_ranks
-from dglkepa.tasks.alignment.objectives import MappedSeeds, MTransE, SharedSeeds, side_by_side
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.recipe import MTRANSE, NO_MODEL, AlignmentRecipe
-from dglkepa.tasks.alignment.shortlist import Vectors, shortlist
 from dglkepa.training.loop import Stage, Trainer
 
 Say = Callable[[str], None]

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from dglkepa.alignment.files import claimed_for_alignment, write_alignment
+from dglkepa.alignment.matching import Matching
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.scoring import Figures, decoding_figures, verdict_figures
 from dglkepa.data.alignment import GraphPair
 from dglkepa.data.alignment_links import Links
-from dglkepa.tasks.alignment.files import claimed_for_alignment, write_alignment
-from dglkepa.tasks.alignment.matching import Matching
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.scoring import Figures, decoding_figures, verdict_figures
 from dglkepa.text import table
 
 

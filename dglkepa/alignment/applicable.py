@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from dglkepa.alignment.recipe import MTRANSE, NO_MODEL, AlignmentRecipe
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS, EdgeModel, RotatE, TransE, TransEPA, TransR
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
-from dglkepa.tasks.alignment.recipe import MTRANSE, NO_MODEL, AlignmentRecipe
 
 _WITHOUT_TRAINING = "model seed propagation bootstrapping rounds vote_weight decoding threshold"
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from dglkepa.alignment.decoding import Decoding
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
-from dglkepa.tasks.alignment.decoding import Decoding
 from dglkepa.training.recipe import Recipe, Share
 
 MTRANSE, NO_MODEL = "mtranse", "none"

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from dglkepa.data.alignment import GraphPair
-from dglkepa.data.alignment_links import Links, ScoredLinks
-from dglkepa.tasks.alignment.confidence import (
+from dglkepa.alignment.confidence import (
     UNFITTED,
     Calibration,
     Proposals,
     calibrate,
     without_partners,
 )
-from dglkepa.tasks.alignment.decoding import DECODERS, Decoding
-from dglkepa.tasks.alignment.embedding import Say
-from dglkepa.tasks.alignment.metrics import hits_at_1
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.recipe import AlignmentRecipe
-from dglkepa.tasks.alignment.shortlist import Vectors
-from dglkepa.tasks.alignment.similarity import Similarity
+from dglkepa.alignment.decoding import DECODERS, Decoding
+from dglkepa.alignment.embedding import Say
+from dglkepa.alignment.metrics import hits_at_1
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.recipe import AlignmentRecipe
+from dglkepa.alignment.shortlist import Vectors
+from dglkepa.alignment.similarity import Similarity
+from dglkepa.data.alignment import GraphPair
+from dglkepa.data.alignment_links import Links, ScoredLinks
 
 
 @dataclass(frozen=True, eq=False)

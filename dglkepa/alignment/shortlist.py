@@ -5,10 +5,10 @@ import torch
 from numba import njit, prange
 from numpy.typing import NDArray
 
+from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.ops import matmul
 from dglkepa.ops.launch import kernel_threads, parallel_kernel
-from dglkepa.tasks.alignment.pool import Pool
 
 Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
 """A row for each entity of the left graph, and of the right."""

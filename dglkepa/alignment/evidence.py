@@ -13,15 +13,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from dglkepa.data.alignment_links import ScoredLinks
-from dglkepa.tasks.alignment.neighbourhoods import (
+from dglkepa.alignment.neighbourhoods import (
     Neighbourhoods,
     Rows,
     matched_shares,
     relation_agreement,
 )
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.shortlist import Vectors, empty_lists, insert, listed
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.shortlist import Vectors, empty_lists, insert, listed
+from dglkepa.data.alignment_links import ScoredLinks
 
 MAX_DEGREE = 2000
 """A neighbour of more entities than this says little, and would cost its degree squared."""

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.shortlist import Vectors, shortlist
 from dglkepa.data.alignment_links import Links, ScoredLinks, no_links
-from dglkepa.tasks.alignment.pool import Pool
-from dglkepa.tasks.alignment.shortlist import Vectors, shortlist
 
 _NEAREST = 10
 _WHOLE = 2**20  # the solver can loop on rounding errors, so it gets whole numbers
