@@ -1,0 +1,1 @@
+"""Comparing names, descriptions and attribute values, within one graph or across two."""
