@@ -77,17 +77,27 @@ class Texts:
 
 def names_of(facts: Facts) -> Texts:
     """Each entity's names, then its synonyms, then what its id spells, unless that is opaque."""
-    rows, owners = literals_in(facts, NAME, SYNONYM)
-    count = len(facts.entities)
-    written = [rows["value"].combine_chunks(), readable_parts(facts.entities.names)]
-    roles = np.append(pc.index_in(rows["role"], pa.array(ROLES)), np.full(count, ROLES.index(ID)))
-    return Texts.of(pa.concat_arrays(written), np.append(owners, np.arange(count)), count, roles)
+    return texts_of(facts, NAME, SYNONYM, ID)
 
 
 def descriptions_of(facts: Facts) -> Texts:
-    rows, owners = literals_in(facts, DESCRIPTION)
+    return texts_of(facts, DESCRIPTION)
+
+
+def texts_of(facts: Facts, *roles: str) -> Texts:
+    """Those of some `ROLES`. A name that is an IRI is read as an id."""
+    (rows, owners), count = literals_in(facts, *roles), len(facts.entities)
     written = rows["value"].combine_chunks()
-    return Texts.of(written, owners, len(facts.entities), ROLES.index(DESCRIPTION))
+    places = np.array(pc.index_in(rows["role"], pa.array(ROLES)))
+    is_iri = as_mask(pc.match_substring_regex(written, r"^(\w+://|urn:)\S+$"))
+    is_iri = is_iri & (places != ROLES.index(DESCRIPTION))
+    parts = readable_parts(written.filter(is_iri).to_pylist())
+    written, places[is_iri] = pc.replace_with_mask(written, is_iri, parts), ROLES.index(ID)
+    if ID in roles:
+        written = pa.concat_arrays([written, readable_parts(facts.entities.names)])
+        owners = np.append(owners, np.arange(count))
+        places = np.append(places, np.full(count, ROLES.index(ID)))
+    return Texts.of(written, owners, count, places)
 
 
 def relation_names_of(facts: Facts) -> Texts:

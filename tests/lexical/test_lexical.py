@@ -59,12 +59,13 @@ def test_names_come_by_role_and_once_each():
         ("http://a.org/Big_Apple", "synonym", "new_york"),
         ("Q1", "name", "Q1"),
         ("Q2", "description", "a town"),
+        ("Q2", "name", "http://a.org/Ulm_2"),
         ("absent", "name", "nobody"),
     )
     names = names_of(facts)
-    assert names.words.to_pylist() == ["new york", "nyc", "big apple"]
-    assert names.counts.tolist() == [3, 0, 0]
-    assert names.joined().written.to_pylist() == ["New York; NYC; Big_Apple"]
+    assert names.words.to_pylist() == ["new york", "nyc", "big apple", "ulm"]
+    assert names.counts.tolist() == [3, 0, 1]
+    assert names.joined().written.to_pylist() == ["New York; NYC; Big_Apple", "Ulm"]
     assert descriptions_of(facts).counts.tolist() == [0, 0, 1]
 
 
