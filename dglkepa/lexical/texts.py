@@ -88,7 +88,7 @@ def texts_of(facts: Facts, *roles: str) -> Texts:
     """Those of some `ROLES`. A name that is an IRI is read as an id."""
     (rows, owners), count = literals_in(facts, *roles), len(facts.entities)
     written = rows["value"].combine_chunks()
-    places = np.array(pc.index_in(rows["role"], pa.array(ROLES)))
+    places = np.asarray(pc.index_in(rows["role"], pa.array(ROLES))).copy()
     is_iri = as_mask(pc.match_substring_regex(written, r"^(\w+://|urn:)\S+$"))
     is_iri = is_iri & (places != ROLES.index(DESCRIPTION))
     parts = readable_parts(written.filter(is_iri).to_pylist())
