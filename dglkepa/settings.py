@@ -15,7 +15,9 @@ class Settings(BaseModel):
     The text "none" stands for None, where that is allowed.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     def __init__(self, **values: Any) -> None:
         for name, field in type(self).model_fields.items():

@@ -39,6 +39,18 @@ def public(prefix, module, names):
                 yield entry(3, f"{name}.{key}", member)
 
 
+def settings(group):
+    """A table of the settings that this class defines."""
+    rows = [
+        f"| `{name}` | {str(field.default).lower()} | {' '.join(field.description.split())} |"
+        for name, field in group.model_fields.items()
+        if name in group.__annotations__
+    ]
+    title = "Run" if group is dglkepa.Recipe else group.__name__.removesuffix("Options")
+    header = [f"### {title} settings", group.__doc__, "", "| Setting | Default | Meaning |"]
+    return "\n".join([*header, "|---|---|---|", *rows, ""])
+
+
 def page():
     return "\n".join(
         [
@@ -47,6 +59,8 @@ def page():
             *public("dglkepa.nn", nn, nn.__all__),
             *public("dglkepa.sampling", sampling, sampling.__all__),
             entry(2, "dglkepa.report.write_report", write_report),
+            "## Settings\nThe defaults are those of a bare `Recipe()`. A named recipe has its own.\n",
+            *map(settings, [dglkepa.Recipe, *dglkepa.Recipe.__bases__]),
         ]
     )
 

@@ -11,20 +11,22 @@ class ModelOptions(Settings):
     """Keyword arguments of every model. A model ignores those that do not concern it."""
 
     dim: int = Field(100, ge=1, le=4096)
+    """`n`, the dimension of the vectors, up to 4,096."""
     norm: Literal["l1", "l2"] | None = None
     """`l2` is the squared L2 norm. None takes the model's own: L1 for TransX, L2 for TransEdge."""
     reverse: bool = False
-    """Give each relation a reverse with its own parameters, and rank heads as its tails."""
+    """Give each relation a reverse with its own parameters, and rank heads as its tails. A triple
+    that is scored on its own gets the mean of its two directions."""
     bias: bool = False
-    """Add a learnt number for each end to the distance."""
+    """Add a learnt number for each end to the distance, which can then be negative."""
     unit_length: bool = False
     """Rescale entity vectors to length 1, before and after their map; in TransEdge, `r` and ψ."""
     start_length: PositiveFloat = 1.0
     """About how long the random entity and relation vectors start."""
     diagonal: bool = False
-    """TransR: diagonal matrices."""
+    """TransR: diagonal matrices, at O(n) a triple."""
     blocks: bool = False
-    """TransR: matrices of 2-by-2 blocks, whatever `diagonal` says."""
+    """TransR: matrices of 2-by-2 blocks, for an even `n`, whatever `diagonal` says."""
     turn: float = Field(0, ge=0, le=1)
     """With `blocks`, the heads' start as random rotations by up to this share of a half turn."""
     layers: int = Field(1, ge=1, le=8)
@@ -34,6 +36,8 @@ class ModelOptions(Settings):
     readout: bool | None = None
     """The attention readout. None gives it to the `-pa` models only."""
     heads: int = Field(4, ge=1, le=64)
+    """The readout's heads."""
     tokens: int = Field(2, ge=1, le=64)
+    """The pieces of the residual that attend to each other in a head."""
     readout_start: PositiveFloat = 1e-3
     """How large the readout's values start, beside the residual."""

@@ -15,6 +15,13 @@ from dglkepa.training.stages import plan_stages
 from tests.graphs import numbered, random_facts
 
 
+def test_a_setting_is_in_one_group_and_is_described_there():
+    groups = dglkepa.Recipe, *dglkepa.Recipe.__bases__
+    names = [name for group in groups for name in group.__annotations__]
+    assert sorted(names) == sorted(dglkepa.Recipe().model_dump())
+    assert all(field.description for field in dglkepa.Recipe.model_fields.values())
+
+
 def test_a_shape_by_hand():
     train = [(0, 0, 9), (1, 0, 9), (2, 0, 8), (3, 1, 4)]
     facts = numbered(10, 2, train, valid=[(9, 1, 0), (0, 0, 8), (3, 0, 4), (5, 0, 6)])
