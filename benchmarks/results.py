@@ -1,9 +1,10 @@
-"""The experiments behind docs/results.md. Each writes benchmarks/results/NAME.json.
+"""The experiments behind docs/results.md, but for paper.py's.
 
     python benchmarks/results.py FOLDER_OF_DATA_SETS NAME [NAME ...]
     python benchmarks/results_page.py
 
-Each run takes one thread. A stopped experiment goes on from runs/results/NAME.
+Each writes benchmarks/results/NAME.json, and its runs take one thread. A stopped experiment goes
+on from runs/results/NAME.
 """
 
 import argparse
@@ -19,17 +20,7 @@ OTHERS = ["transedge-cc", "transedge-cp", "distmult", "complex", "hole", "kg2e",
 FOUR = ["transe", "transe-pa", "transd", "transd-pa"]
 
 EQUAL_TIME = {"seconds": 15, "circles": 0, "checks": 2, "validation_triples": 300}
-PAPER = {"recipe": "paper", "dim": 50, "margin": 3, "rate": 0.0005, "circles": 0}
-PAPER |= {"validation_triples": 300}
 SHORT = {"circles": 0, "checks": 1, "validation_triples": 300}
-
-# A thousand epochs of TransE, as written, but only the first 60 of the readout's thousand.
-CUT = "epochs=60:warm_start=16.6667:checks=3"
-PAPER_MODELS = {"transe": "transe", "transe-pa": f"transe-pa:{CUT}", "transd": "transd"}
-PAPER_MODELS |= {
-    "transd-pa": f"transd-pa:{CUT}",
-    "transd-pa, unif": f"transd-pa:{CUT}:corrupt=unif",
-}
 
 NO_START = "symmetric_start=none:symmetric_fill=none"
 ABLATION = {
@@ -74,12 +65,6 @@ EXPERIMENTS = {
         "wn18rr",
         ["transd-pa"],
         SHORT | {"dim": 20, "epochs": 5, "readout_share": 1, "sweep": ("heads", [1, 2, 4, 8])},
-    ),
-    "paper": ("wn18rr", PAPER_MODELS, PAPER),
-    "paper-small-batches": (
-        "wn18rr",
-        {name: name + ":epochs=6:warm_start=10" * ("-pa" in name) for name in FOUR},
-        PAPER | {"batch_size": 150, "epochs": 60, "checks": 1},
     ),
 }
 

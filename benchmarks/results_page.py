@@ -5,6 +5,7 @@ python benchmarks/results_page.py
 
 import json
 from pathlib import Path
+from statistics import mean, stdev
 from string import Template
 
 from dglkepa.experiments.comparison import Comparison
@@ -89,13 +90,26 @@ def readout():
     return table(["Readout", "Validation MRR, 3 seeds", "Gain"], rows)
 
 
+def paper_runs(data, model):
+    file = RESULTS / f"paper-{data}.json"
+    runs = json.loads(file.read_text()) if file.exists() else []
+    return [run for run in runs if run["model"] == model]
+
+
+def paper_score(data, model):
+    scores = [run["mrr"] for run in paper_runs(data, model)]
+    if len(scores) > 1:
+        return f"{mean(scores):.3f} ± {stdev(scores):.3f} ({len(scores)} seeds)"
+    return scores[0] if scores else "not run"
+
+
 def paper():
-    smaller = {row.model: row.score for row in load("paper-small-batches").rows}
-    rows = [
-        [f"`{row.model}`", row.score, smaller.get(row.model), published("wn18rr", row.model)]
-        for row in load("paper").rows
-    ]
-    return table(["Test MRR", "As written", "In batches of 150", "Published"], rows)
+    sets, rows = ("wn18rr", "fb15k-237"), []
+    for model in "transe", "transh", "transr", "transd":
+        rows.append([f"`{model}`"])
+        for data in sets:
+            rows[-1] += [paper_score(data, model), published(data, model)]
+    return table(["Model", "WN18RR", "Published", "FB15k-237", "Published"], rows)
 
 
 def page():

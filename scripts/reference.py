@@ -59,7 +59,7 @@ def page():
             *public("dglkepa.nn", nn, nn.__all__),
             *public("dglkepa.sampling", sampling, sampling.__all__),
             entry(2, "dglkepa.report.write_report", write_report),
-            "## Settings\nThe defaults are those of a bare `Recipe()`. A named recipe has its own.\n",
+            "## Settings\nThe defaults are those of a bare `Recipe()`. Named ones differ.\n",
             *map(settings, [dglkepa.Recipe, *dglkepa.Recipe.__bases__]),
         ]
     )

@@ -34,7 +34,7 @@ def _conditions(recipe: AlignmentRecipe, has_votes: bool) -> Iterator[tuple[str,
     yield "bootstrap_from bootstrap_cosine bootstrap_weight", recipe.bootstrapping, "bootstrapping"
 
     yield "draws whole_softmax", recipe.loss == "softmax", "loss=softmax"
-    yield "margin", recipe.loss == "margin", "loss=margin"
+    yield "margin average_negatives", recipe.loss == "margin", "loss=margin"
     yield "true_limit false_limit false_weight", recipe.loss == "limit", "loss=limit"
     is_shared, is_truncated = recipe.sampling == "shared", recipe.sampling == "truncated"
     yield "frequent_share related_share whole_softmax", is_shared, "sampling=shared"
@@ -51,7 +51,7 @@ def _conditions(recipe: AlignmentRecipe, has_votes: bool) -> Iterator[tuple[str,
     yield "share_relations", recipe.model != MTRANSE, f"models other than {MTRANSE}"
     yield "bias unit_length readout", translates, "translational models"
     yield "norm", translates or kind is RotatE, "translational models and rotate"
-    yield "heads tokens readout_start hardest", reads_out, "a model with a readout"
+    yield "heads tokens readout_form readout_start hardest", reads_out, "a model with a readout"
     yield "diagonal blocks", issubclass(kind, TransR), "transr and transr-pa"
     yield "turn", recipe.blocks, "blocks=true"
     yield "layers own_context", issubclass(kind, TransEdge), "transedge-cc and transedge-cp"

@@ -12,7 +12,7 @@ from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.hole import HolE
 from dglkepa.nn.kg2e import KG2E
 from dglkepa.nn.options import ModelOptions
-from dglkepa.nn.readout import AttentionReadout
+from dglkepa.nn.readout import AttentionReadout, LinearReadout
 from dglkepa.nn.registry import MODELS
 from dglkepa.nn.rotate import RotatE
 from dglkepa.nn.transd import TransD, TransDPA
@@ -36,6 +36,7 @@ __all__ = [
     "EntityField",
     "Fields",
     "HolE",
+    "LinearReadout",
     "ModelOptions",
     "RotatE",
     "TransD",

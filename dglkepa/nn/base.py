@@ -62,7 +62,8 @@ class EdgeModel(nn.Module):
         if "embedding" not in self.entities:
             raise InputError(f"{type(self).__name__} needs an entity field named 'embedding'.")
         rows = num_relations * (2 if self.options.reverse else 1)
-        self.relation = random_rows(rows, dim, self.options.start_length)
+        length = self.options.relation_length or self.options.start_length
+        self.relation = random_rows(rows, dim, length)
         self.build()
 
     @classmethod

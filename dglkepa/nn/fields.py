@@ -34,5 +34,10 @@ def random_rows(count: int, width: int, length: float) -> nn.Parameter:
     return nn.Parameter(torch.randn(count, width).mul_(length / width**0.5))
 
 
+def xavier_length(count: int, width: int) -> float:
+    """About how long the rows of a table start under Xavier's method."""
+    return (2 * width / (count + width)) ** 0.5
+
+
 def random_signs(*shape: int) -> Tensor:
     return torch.randint(2, shape) * 2.0 - 1

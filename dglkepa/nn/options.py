@@ -23,6 +23,8 @@ class ModelOptions(Settings):
     """Rescale entity vectors to length 1, before and after their map; in TransEdge, `r` and ψ."""
     start_length: PositiveFloat = 1.0
     """About how long the random entity and relation vectors start."""
+    relation_length: PositiveFloat | None = None
+    """The same for the relation vectors alone. None is `start_length`."""
     diagonal: bool = False
     """TransR: diagonal matrices, at O(n) a triple."""
     blocks: bool = False
@@ -35,6 +37,9 @@ class ModelOptions(Settings):
     """TransEdge: interaction vectors have a table, and are not `tanh(W e + b)`."""
     readout: bool | None = None
     """The attention readout. None gives it to the `-pa` models only."""
+    readout_form: Literal["skip", "paper"] = "skip"
+    """`skip` adds each head's attention to the residual. `paper` joins linear heads, with no skip
+    path, and has no use for `tokens` or `readout_start`."""
     heads: int = Field(4, ge=1, le=64)
     """The readout's heads."""
     tokens: int = Field(2, ge=1, le=64)

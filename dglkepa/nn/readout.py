@@ -5,10 +5,36 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dglkepa.nn.fields import random_rows, xavier_length
+from dglkepa.ops.distances import pair_distances
 from dglkepa.ops.launch import padded
 from dglkepa.ops.matmul import matmul
 from dglkepa.ops.norms import norm
 from dglkepa.ops.readout import readout_distances
+
+
+class LinearReadout(nn.Module):
+    """The paper's form. Turns residuals (E, n) into distances (E,): the norm of the heads' outputs,
+    side by side.
+
+    The residual is a head's only token, so its attention is 1 whatever the query and the key, and
+    its output is its value. That leaves one n-by-n matrix a head, which starts by Xavier's method.
+    """
+
+    def __init__(self, dim: int, heads: int, squared: bool) -> None:
+        super().__init__()
+        self.squared = squared
+        self.weights = random_rows(heads * dim, dim, xavier_length(dim, dim))
+
+    def forward(self, residual: Tensor) -> Tensor:
+        return norm(matmul(residual, self.weights.T), self.squared)
+
+    of_many = forward
+
+    def every_pair(self, queries: Tensor, candidates: Tensor) -> Tensor:
+        """`self(query - candidate)` for every pair. The matrix is applied to each side once."""
+        queries, candidates = (matmul(rows, self.weights.T) for rows in (queries, candidates))
+        return pair_distances(queries, candidates, self.squared)
 
 
 class AttentionReadout(nn.Module):

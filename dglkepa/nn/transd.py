@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.fields import EntityField, Fields
+from dglkepa.nn.fields import EntityField, Fields, xavier_length
 from dglkepa.nn.translational import dot
 from dglkepa.nn.transx import TransX
 from dglkepa.ops import maps
@@ -13,8 +13,8 @@ class TransD(TransX):
     """The map is `e + (p·e) w`, with a `projection` p of each entity and a `w` of each relation."""
 
     def entity_fields(self) -> dict[str, EntityField]:
-        xavier_length = (2 * self.dim / (self.num_entities + self.dim)) ** 0.5
-        return super().entity_fields() | {"projection": EntityField(self.dim, xavier_length)}
+        length = xavier_length(self.num_entities, self.dim)
+        return super().entity_fields() | {"projection": EntityField(self.dim, length)}
 
     def build(self) -> None:
         self.build_maps(nn.init.xavier_uniform_(torch.empty_like(self.relation)))

@@ -10,7 +10,7 @@ from torch import Tensor
 from dglkepa._dgl import dgl
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import EntityField, Fields, select, take
-from dglkepa.nn.readout import AttentionReadout
+from dglkepa.nn.readout import AttentionReadout, LinearReadout
 from dglkepa.ops import Pairs
 from dglkepa.ops.norms import norm, squared_norm
 from dglkepa.ops.products import Biases
@@ -36,7 +36,10 @@ class Translational(EdgeModel):
         chosen = self.options
         self.squared = (chosen.norm or self.own_norm) == "l2"
         self.reads_out = self.position_aware if chosen.readout is None else chosen.readout
-        if self.reads_out:
+        self.readout: AttentionReadout | LinearReadout
+        if self.reads_out and chosen.readout_form == "paper":
+            self.readout = LinearReadout(dim, chosen.heads, self.squared)
+        elif self.reads_out:
             self.readout = AttentionReadout(
                 dim, chosen.heads, chosen.tokens, self.squared, chosen.readout_start
             )

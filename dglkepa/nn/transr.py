@@ -39,7 +39,7 @@ class TransR(TransX):
     def map_kind(self) -> int | None:
         if self.options.blocks:
             return maps.BLOCKS
-        return maps.DIAGONAL if self.options.diagonal else None
+        return maps.DIAGONAL if self.options.diagonal else maps.MATRIX
 
     @property
     def maps_are_scales(self) -> bool:
@@ -48,7 +48,7 @@ class TransR(TransX):
         return has_kernel and not options.unit_length and self.has_declared_map
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
-        if self.map_kind is None:
+        if not (self.options.diagonal or self.options.blocks):
             return _multiply_by_relation(self.maps[position], relation.flatten(), vector)
         return scaled(self.map_rows(position, relation), vector)
 

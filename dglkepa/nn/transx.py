@@ -128,11 +128,10 @@ class TransX(Translational):
 
         if self.reads_out:
             distances = queries.new_empty((len(queries), len(candidates["embedding"])))
-            for one in relation.unique().unsqueeze(1):
+            groups = relation if self.works_by_relation else torch.zeros_like(relation)
+            for one in groups.unique().unsqueeze(1):
                 (placed,), _ = lay_out(encode, candidates, one, None, by_relation=False)
-                distances[relation == one] = self.readout.every_pair(
-                    queries[relation == one], placed
-                )
+                distances[groups == one] = self.readout.every_pair(queries[groups == one], placed)
         else:
             scale = None
             if self.maps_are_scales and (choice is None or not self.options.blocks):

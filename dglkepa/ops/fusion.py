@@ -24,10 +24,13 @@ class Measured(NamedTuple):
 
 def side_by_side(tables: Sequence[Tensor], dim: int) -> Tensor:
     """Relations' packed rows, from their translations and their maps."""
-    parts = (
-        part for rows in tables for part in ([rows] if rows.shape[1] == dim else rows.split(dim, 1))
-    )
-    return torch.cat([padded(part) for part in parts], 1)
+    parts = []
+    for rows in tables:
+        if rows.dim() == 3:
+            parts.append(padded(padded(rows).mT).flatten(1))
+        else:
+            parts += map(padded, [rows] if rows.shape[1] == dim else rows.split(dim, 1))
+    return torch.cat(parts, 1)
 
 
 class Packed:

@@ -1,7 +1,8 @@
 """TransX's maps and their gradients, for one entity under one relation, inside a kernel.
 
 An entity's packed row is its vector, then its second vector if it has one, then a few numbers.
-A relation's is its translation, then its maps. Every part fills whole SIMD vectors.
+A relation's is its translation, then its maps. Every part fills whole SIMD vectors. A full
+matrix lies column by column.
 """
 
 from typing import Any, NamedTuple
@@ -11,8 +12,8 @@ import numpy as np
 from dglkepa.ops.launch import kernel_part
 from dglkepa.ops.simd import LANES, accumulate, load, splat, store, swapped, total
 
-IDENTITY, OFFSET, HYPERPLANE, PROJECTION, DIAGONAL, BLOCKS = range(6)
-"""The kinds of map: TransE, TransE-pa, TransH, TransD, and two forms of TransR."""
+IDENTITY, OFFSET, HYPERPLANE, PROJECTION, DIAGONAL, BLOCKS, MATRIX = range(7)
+"""The kinds of map: TransE, TransE-pa, TransH, TransD, and three forms of TransR."""
 COEFFICIENT, BIAS, SQUARE, SHRINKAGE = range(4)
 """An entity's numbers: TransD's `p·e`, its bias, its squared length, and what rescales it."""
 
@@ -34,7 +35,7 @@ class Form(NamedTuple):
         """A relation has no `maps`, one for both ends, or one for each."""
         width = dim + -dim % LANES
         numbers_at = width * (1 + (kind in (OFFSET, PROJECTION)))
-        tail_map_at = width * (1 + (maps == 2) * (1 + (kind == BLOCKS)))
+        tail_map_at = width * (1 + (maps == 2) * {BLOCKS: 2, MATRIX: width}.get(kind, 1))
         return cls(kind, unit_length, squared, width, numbers_at, tail_map_at, numbers_at + LANES)
 
 
@@ -49,6 +50,19 @@ def dot(left: np.ndarray, right: np.ndarray, right_at: int, width: int) -> Any:
 @kernel_part
 def inverse_length(square: Any) -> Any:
     return _ONE / np.sqrt(max(square, _TINY))
+
+
+@kernel_part
+def _times_columns(vector: np.ndarray, matrix: np.ndarray, at: int, width: int) -> Any:
+    """One SIMD vector of a matrix's product with `vector`. Its first column's part is `at`."""
+    a = b = c = d = splat(0)  # four sums, so that none waits for another
+    for column in range(0, width, 4):
+        numbers, first = vector[column:], at + column * width
+        a += splat(numbers[0]) * load(matrix, (first,))
+        b += splat(numbers[1]) * load(matrix, (first + width,))
+        c += splat(numbers[2]) * load(matrix, (first + 2 * width,))
+        d += splat(numbers[3]) * load(matrix, (first + 3 * width,))
+    return (a + b) + (c + d)
 
 
 @kernel_part
@@ -70,6 +84,9 @@ def place(
             vector = splat(own) * load(entity, (j,))
             crossed = swapped(vector) * load(relation, (at + width + j,))
             store(mapped, (j,), vector * load(relation, (at + j,)) + crossed)
+    elif kind == MATRIX:
+        for j in range(0, width, LANES):
+            store(mapped, (j,), splat(own) * _times_columns(entity, relation, at + j, width))
     elif kind >= HYPERPLANE:
         for j in range(0, width, LANES):
             added = splat(coefficient) * load(relation, (at + j,))
@@ -124,6 +141,12 @@ def unplace(
             accumulate(to_relation, (at + width + j,), given * swapped(vector))
             crossed = swapped(given * load(relation, (at + width + j,)))
             accumulate(to_entity, (j,), given * load(relation, (at + j,)) + crossed)
+    elif kind == MATRIX:
+        for column in range(width):
+            first, number = at + column * width, own * splat(entity[column])
+            to_entity[column] += dot(slope, relation, first, width)
+            for j in range(0, width, LANES):
+                accumulate(to_relation, (first + j,), number * load(slope, (j,)))
     elif kind == PROJECTION:
         to_entity[form.numbers_at + COEFFICIENT] += dot(slope, relation, at, width)
         for j in range(0, width, LANES):

@@ -12,11 +12,23 @@ from numba import prange
 from dglkepa.data.index import Graph
 from dglkepa.ops.known import find, span_of
 from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.linear_readout import read_out, through_readout
 from dglkepa.ops.maps import Form, place, unplace
-from dglkepa.ops.packing import clear, describe, fetch, through_numbers
+from dglkepa.ops.packing import clear, copy_row, describe, fetch, through_numbers
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, store, total
 
 _MAPPED, _SLOPE, _SUM, SCRATCH_ROWS = range(4)
+
+
+class Readout(NamedTuple):
+    """A linear readout's part of a step. A model without one has no `panels`."""
+
+    panels: np.ndarray
+    to_panels: np.ndarray
+    to_outputs: np.ndarray
+    """Each thread's slopes in the outputs, for a negative and for the true answer."""
+    to_residuals: np.ndarray
+    """For each of `ends` with a weight, its distance's slope in its residual."""
 
 
 class Step(NamedTuple):
@@ -35,12 +47,14 @@ class Step(NamedTuple):
 
 
 @parallel_kernel
-def find_losses(form: Form, step: Step, known: Graph, margin: float, losses: np.ndarray) -> None:
+def find_losses(
+    form: Form, step: Step, readout: Readout, known: Graph, margin: float, losses: np.ndarray
+) -> None:
     count, parts = len(losses), len(step.scratch)
     for thread in prange(parts):
         part = np.int64(thread)
         for b in range(part * count // parts, (part + 1) * count // parts):
-            losses[b] = _query_loss(form, step, known, margin, part, b)
+            losses[b] = _query_loss(form, step, readout, known, margin, part, b)
 
 
 @kernel_part
@@ -50,7 +64,9 @@ def _relation_of(step: Step, b: int) -> tuple[int, bool]:
 
 
 @kernel_part
-def _query_loss(form: Form, step: Step, known: Graph, margin: float, part: int, b: int) -> float:
+def _query_loss(
+    form: Form, step: Step, readout: Readout, known: Graph, margin: float, part: int, b: int
+) -> float:
     number, heads = _relation_of(step, b)
     relation, query, to_query = step.relations[number], step.queries[b], step.to_queries[b]
     mapped, true_slope = step.scratch[part, _MAPPED], step.scratch[part, _SLOPE]
@@ -60,19 +76,32 @@ def _query_loss(form: Form, step: Step, known: Graph, margin: float, part: int, 
         store(query, (j,), factor * load(mapped, (j,)) + direction * load(relation, (j,)))
     clear(to_query)
 
-    loss, broken, limit = 0.0, np.float32(0), np.float32(0)
+    panels, to_panels, to_outputs = (
+        readout.panels,
+        readout.to_panels[part],
+        readout.to_outputs[part],
+    )
+    loss, broken, limit = 0.0, np.float32(0), np.float32(np.inf)
     start = stop = -1
     upcoming = step.ends[min(b + 1, len(step.ends) - 1)]
     fetch(step.entities, upcoming[0])
     for k in range(1, len(ends)):
         fetch(step.entities, upcoming[k])
         factor = splat(place(form, step.entities[ends[k]], relation, not heads, mapped)[1])
-        size = splat(0)
-        for j in range(0, width, LANES):
-            residual = load(query, (j,)) - factor * load(mapped, (j,))
-            size += measure(residual, form.squared)
-            store(true_slope if k == 1 else mapped, (j,), slope_of(residual, form.squared))
-        distance, step.weights[b, k] = total(size), 0
+        slope = true_slope if k == 1 else mapped
+        if len(panels):
+            # It holds the residual until `through_readout`, which few pairs need.
+            for j in range(0, width, LANES):
+                store(slope, (j,), load(query, (j,)) - factor * load(mapped, (j,)))
+            distance = read_out(panels, slope, form.squared, limit, to_outputs[int(k == 1)])
+        else:
+            size = splat(0)
+            for j in range(0, width, LANES):
+                residual = load(query, (j,)) - factor * load(mapped, (j,))
+                size += measure(residual, form.squared)
+                store(slope, (j,), slope_of(residual, form.squared))
+            distance = total(size)
+        step.weights[b, k] = 0
         if k == 1:
             limit = distance + np.float32(margin)
         elif not (distance >= limit or ends[k] == ends[1]):
@@ -81,10 +110,16 @@ def _query_loss(form: Form, step: Step, known: Graph, margin: float, part: int, 
             if find(known.targets, start, stop, ends[k]) >= 0:
                 continue
             loss, broken, step.weights[b, k] = loss + limit - distance, broken + np.float32(1), -1
+            if len(panels):
+                through_readout(panels, slope, to_outputs[0], np.float32(-1), to_panels)
+                copy_row(slope, readout.to_residuals[b, k])
             for j in range(0, width, LANES):
-                store(to_query, (j,), load(to_query, (j,)) - load(mapped, (j,)))
+                store(to_query, (j,), load(to_query, (j,)) - load(slope, (j,)))
 
     step.weights[b, 0] = step.weights[b, 1] = broken
+    if len(panels) and broken:
+        through_readout(panels, true_slope, to_outputs[1], broken, to_panels)
+        copy_row(true_slope, readout.to_residuals[b, 1])
     for j in range(0, width, LANES):
         accumulate(to_query, (j,), splat(broken) * load(true_slope, (j,)))
         accumulate(step.to_relations, (part, number, j), direction * load(to_query, (j,)))
@@ -93,16 +128,22 @@ def _query_loss(form: Form, step: Step, known: Graph, margin: float, part: int, 
 
 @parallel_kernel
 def step_entities(
-    form: Form, step: Step, rate: float, latest: np.ndarray, chains: np.ndarray
+    form: Form, step: Step, readout: Readout, rate: float, latest: np.ndarray, chains: np.ndarray
 ) -> None:
     """Each thread takes a range of entities. `latest` holds -1 for each, before and after."""
     for thread in prange(len(step.scratch)):
-        _step_range(form, step, rate, latest, chains, np.int64(thread))
+        _step_range(form, step, readout, rate, latest, chains, np.int64(thread))
 
 
 @kernel_part
 def _step_range(
-    form: Form, step: Step, rate: float, latest: np.ndarray, chains: np.ndarray, part: int
+    form: Form,
+    step: Step,
+    readout: Readout,
+    rate: float,
+    latest: np.ndarray,
+    chains: np.ndarray,
+    part: int,
 ) -> None:
     earlier, touched, count = chains[part, 0], chains[part, 1], 0
     parts, columns = len(step.scratch), step.ends.shape[1]
@@ -137,6 +178,8 @@ def _step_range(
             for j in range(0, form.width, LANES):
                 if k == 0:
                     store(slope, (j,), load(step.to_queries, (b, j)))
+                elif len(readout.panels):
+                    store(slope, (j,), weight * load(readout.to_residuals, (b, k, j)))
                 else:
                     residual = load(step.queries, (b, j)) - factor * load(mapped, (j,))
                     store(slope, (j,), weight * slope_of(residual, form.squared))

@@ -58,7 +58,7 @@ def through_numbers(form: Form, entity: np.ndarray, slope: np.ndarray) -> None:
 
 
 @kernel_part
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
+def copy_row(source: np.ndarray, target: np.ndarray) -> None:
     count = min(len(source), len(target))
     whole = count - count % LANES
     for j in range(0, whole, LANES):
@@ -88,8 +88,8 @@ def _pack(
     entity, width, numbers = packed[row], form.width, form.numbers_at
     for end in width, numbers, numbers + LANES:
         store(entity, (end - LANES,), splat(0))
-    _copy(vectors[row], entity)
-    _copy(seconds[row], entity[width:])
+    copy_row(vectors[row], entity)
+    copy_row(seconds[row], entity[width:])
     describe(form, entity)
     if biases.shape[1]:
         entity[numbers + BIAS] = biases[row, 0]
@@ -133,7 +133,7 @@ def _unpack(
             for j in range(0, len(slope), LANES):
                 accumulate(slope, (j,), load(sums, (part, row, j)))
     through_numbers(form, entity, slope)
-    _copy(slope, to_vectors[row])
-    _copy(slope[width:], to_seconds[row])
+    copy_row(slope, to_vectors[row])
+    copy_row(slope[width:], to_seconds[row])
     if to_biases.shape[1]:
         to_biases[row, 0] = slope[numbers + BIAS]

@@ -53,6 +53,8 @@ class LossOptions(Settings):
     sampling. None is all."""
     margin: PositiveFloat = 1
     """Margin loss: how much further than the true answer a negative should be."""
+    average_negatives: bool = False
+    """Margin loss: a query's loss is the mean over its negatives, and not their sum."""
     true_limit: NonNegativeFloat = 0.2
     """Limit loss: the distance that true triples should be within."""
     false_limit: PositiveFloat = 2

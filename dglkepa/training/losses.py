@@ -27,5 +27,6 @@ def recipe_loss(
     if extra.shape[1]:
         false = torch.cat([false, extra], 1)
     if recipe.loss == "margin":
-        return margin_loss(true, false, recipe.margin)
+        count = false.shape[1] if recipe.average_negatives else 1
+        return margin_loss(true, false, recipe.margin) / count
     return limit_loss(true, false, recipe.true_limit, recipe.false_limit, recipe.false_weight)

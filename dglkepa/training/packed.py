@@ -7,31 +7,40 @@ from torch import Tensor
 from dglkepa.data.index import Graph
 from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.kernels import keeps_kernel
+from dglkepa.nn.readout import LinearReadout
 from dglkepa.nn.transx import TransX
 from dglkepa.ops import margin_step, packing
 from dglkepa.ops.fusion import side_by_side
-from dglkepa.ops.launch import array, merged, thread_count_for_sums
+from dglkepa.ops.launch import array, merged, thread_copies, thread_count_for_sums
+from dglkepa.ops.linear_readout import in_panels
+from dglkepa.ops.simd import WIDE
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.scoring import is_fused
+from dglkepa.training.scoring import has_map_kernels
 from dglkepa.training.store import LocalStore
 
 
 def local_store(model: EdgeModel, recipe: Recipe) -> LocalStore:
     """The quickest store for one process that does all that the recipe asks."""
-    plain = is_fused(model) and not (model.position_aware or model.reads_out)
+    has_kernel = (
+        has_map_kernels(model)
+        and keeps_kernel(type(model), "map_kind", ("tie",))
+        and (not model.reads_out or type(model.readout) is LinearReadout)
+    )
+    shrinks = recipe.shrink and any(field.shrinks for field in model.entity_fields().values())
     extras = (recipe.bias, recipe.reverse, recipe.self_negative, recipe.pull, recipe.decay)
     kind = recipe.loss, recipe.optimiser, recipe.sampling
     if (
-        plain
+        has_kernel
         and kind == ("margin", "sgd", "uniform")
-        and not any([*extras, recipe.relation_decay, recipe.linked])
+        and not any([*extras, recipe.relation_decay, recipe.linked, shrinks])
     ):
         return PackedStore(model, recipe)
     return LocalStore(model, recipe)
 
 
 class PackedStore(LocalStore):
-    """Nothing is pulled from it: `margin_loss` reads the rows, and `update` steps them."""
+    """`margin_loss` reads the rows, and `update` steps them. Only the tie pulls any."""
 
     model: TransX
 
@@ -41,40 +50,60 @@ class PackedStore(LocalStore):
         self.rows = torch.empty(count, self.form.row_width)
         fields = self.model.kernel_fields(dict(model.entities))
         packing.pack(self.form, *map(array, fields), self.rows.numpy())
+        self.tables = {
+            name: self.rows[:, at * self.form.width :][:, : model.dim]
+            for at, name in enumerate(self.tables)
+        }
         self._latest = np.full(count, -1)
+        self._share = 1 / recipe.negatives if recipe.average_negatives else 1
 
     def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Graph) -> Tensor:
         """`negatives` has a row of ids for each query. Those that are `known` are spared."""
+        model, form, parts = self.model, self.form, thread_count_for_sums()
         ends = np.column_stack([queries.anchor, queries.answer, negatives])
-        self._relations = side_by_side(self.model.kernel_relations(), self.model.dim)
-        parts, form = thread_count_for_sums(), self.form
-        self._to_relations = torch.zeros(parts, *self._relations.shape)
+        relations = side_by_side(model.kernel_relations(), model.dim)
+        panels = in_panels(model.readout.weights) if model.reads_out else torch.empty(0, 0, WIDE)
+        to_relations, to_panels = thread_copies(relations), thread_copies(panels)
+        self._gradients = [(relations, to_relations), (panels, to_panels)][: 1 + model.reads_out]
         self._step = margin_step.Step(
             self.rows.numpy(),
-            array(self._relations),
+            array(relations),
             queries.relation,
             ends,
             np.empty(ends.shape, np.float32),
             torch.empty(len(ends), form.width).numpy(),
             torch.empty(len(ends), form.width).numpy(),
             torch.empty(parts, margin_step.SCRATCH_ROWS + 1, form.row_width).numpy(),
-            self._to_relations.numpy(),
+            to_relations.numpy(),
         )
-        losses = np.empty(len(ends))
-        margin_step.find_losses(form, self._step, known, float(self.recipe.margin), losses)
-        return torch.tensor(losses.sum())
+        self._readout = margin_step.Readout(
+            array(panels),
+            to_panels.numpy(),
+            torch.empty(parts, 2, len(panels) * WIDE).numpy(),
+            torch.empty(*ends.shape, form.width * model.reads_out).numpy(),
+        )
+        losses, margin = np.empty(len(ends)), float(self.recipe.margin)
+        margin_step.find_losses(form, self._step, self._readout, known, margin, losses)
+        loss = torch.tensor(self._share * losses.sum())
+        if self.recipe.tie and model.position_aware:
+            heads, relation, tails = torch.from_numpy(queries.triples(model.num_relations)).T
+            head, tail = self.pull([heads, tails])
+            loss = loss + self.recipe.tie * model.tie(head, relation, tail)
+        return loss
 
     def backward(self, loss: Tensor) -> float:
+        if loss.requires_grad:
+            loss.backward()
         return loss.item()
 
     def update(self, pace: float) -> None:
-        chains = np.empty((len(self._to_relations), 2, self._step.ends.size + 1), np.int64)
-        rate = pace * self.recipe.rate
-        margin_step.step_entities(self.form, self._step, rate, self._latest, chains)
-        self._relations.backward(merged(self._to_relations))
+        step, rate = self._step, pace * self.recipe.rate * self._share
+        chains = np.empty((len(step.scratch), 2, step.ends.size + 1), np.int64)
+        margin_step.step_entities(self.form, step, self._readout, rate, self._latest, chains)
+        for weights, sums in self._gradients:
+            weights.backward(self._share * merged(sums))
         super().update(pace)
 
     def _settle(self) -> None:
-        vectors, seconds, _ = self.model.kernel_fields(dict(self.model.entities))
-        for table, first in (vectors, 0), (seconds, self.form.width):
-            table.detach().copy_(self.rows[:, first : first + table.shape[1]])
+        for name, table in self._tables().items():
+            table.detach().copy_(self.tables[name])

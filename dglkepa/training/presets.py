@@ -147,7 +147,7 @@ def _translational(given: Recipe, kind: type[Translational], shape: Shape) -> Se
         "diagonal": True,
         "norm": norm,
         "readout": reads_out,
-        "readout_share": 0.1,
+        "readout_share": 0.1 if given.readout_form == "skip" else 1,
         "draws": 32 if basic and norm == "l2" else 16,
         "symmetric_start": 0.5 if shape.sparse or shape.small else None,
         "tie": 0.001 if basic else 0,

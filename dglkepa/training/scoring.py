@@ -1,7 +1,7 @@
 """The distances and penalties of a batch's queries: by the edge function, or by fused kernels."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from dglkepa.nn.transx import TransX
 from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.fusion import Packed
 from dglkepa.ops.launch import has_kernels
+from dglkepa.ops.maps import MATRIX
 from dglkepa.ops.translation import Asked
 from dglkepa.sampling.batches import Batch, Side
 from dglkepa.structure.arrays import renumbered
@@ -41,8 +42,13 @@ class Scorer(Protocol):
         ...
 
 
-def is_fused(model: EdgeModel) -> bool:
+def has_map_kernels(model: EdgeModel) -> bool:
     return isinstance(model, TransX) and model.has_fused_step and has_kernels(model.relation)
+
+
+def is_fused(model: EdgeModel) -> bool:
+    """Full matrices are not: for shared negatives, torch's product for each relation is quicker."""
+    return has_map_kernels(model) and cast(TransX, model).map_kind != MATRIX
 
 
 def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer]:

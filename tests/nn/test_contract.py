@@ -16,6 +16,7 @@ TRANSLATIONAL_FORMS = {
     "full": {"norm": "l2", "readout": False, "reverse": True},
     "unit": {"unit_length": True, "readout": False, "diagonal": True, "own_context": False},
     "readout": {"norm": "l2", "readout": True, "diagonal": True, "bias": True, "tokens": 3},
+    "paper": {"readout": True, "readout_form": "paper", "unit_length": True, "heads": 3},
     "deep": {"layers": 2, "readout": True, "tokens": 1, "heads": 1},
 }
 OTHER_FORMS = {"as named": {}, "wide": {"dim": 40, "norm": "l2", "reverse": True}}

@@ -87,6 +87,13 @@ def test_context_compression():
     assert found["residual"] == pytest.approx([expected[0] - 2, expected[1] + 1])
 
 
+def test_the_papers_readout_by_hand():
+    readout = nn.LinearReadout(2, heads=2, squared=False)
+    with torch.no_grad():
+        readout.weights[:] = torch.tensor([[1, 0], [0, -1], [3, -1], [0, 0]])
+    assert readout(torch.tensor([[1.0, 2.0]])).item() == 1 + 2 + 1 + 0
+
+
 def test_readout_by_hand():
     readout = nn.AttentionReadout(2, heads=2, tokens=2, squared=False)
     with torch.no_grad():

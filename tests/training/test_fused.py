@@ -30,6 +30,7 @@ CASES = {
     "margin": OWN | {"loss": "margin", "unit_length": True, "margin": 0.1, "dim": 19},
     "limit": OWN | {"loss": "limit", "false_limit": 9, "bias": True, "self_negative": True},
     "readout, shared": {"readout": True, "bias": True, "self_negative": True, "norm": "l2"},
+    "paper's readout": {"readout": True, "readout_form": "paper", "self_negative": True},
     "readout, own": OWN | {"readout": True, "loss": "margin", "unit_length": True, "dim": 7},
 }
 COMMON = {"dim": 6, "diagonal": True, "readout": False, "draws": None, "decay": 0.1, "tie": 0.1}
@@ -90,14 +91,21 @@ def test_a_subclass_that_leaves_the_formula_alone_is_fused(name):
     assert is_fused(Restarted(3, 1, diagonal=True))
 
 
-@pytest.mark.parametrize("name", ["transe", "transh", "transr", "transd"])
+PAPER = {"unit_length": True, "average_negatives": True, "readout_form": "paper", "dim": 19}
+
+
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     "settings",
-    [{"unit_length": True, "dim": 19}, {"norm": "l2", "filter_negatives": False, "blocks": True}],
-    ids=["paper", "other"],
+    [
+        PAPER | {"diagonal": False},
+        PAPER | {"readout": True, "norm": "l2", "layer_rate": 0.003},
+        {"norm": "l2", "filter_negatives": False, "blocks": True, "readout": False},
+    ],
+    ids=["paper", "readout", "other"],
 )
 def test_the_packed_store_trains_as_the_edge_function_does(name, settings, monkeypatch):
-    plain = {"model": name, "dim": 6, "diagonal": True, "epochs": 2, "batch_size": 40}
+    plain = {"model": name, "dim": 6, "diagonal": True, "epochs": 2, "batch_size": 40, "tie": 0.1}
     recipe = Recipe(**plain | OWN | settings, loss="margin", optimiser="sgd", rate=0.01)
     facts = random_facts(0)
     # All queries are for one side, so that both ways draw their negatives in one call.
@@ -105,8 +113,8 @@ def test_the_packed_store_trains_as_the_edge_function_does(name, settings, monke
         monkeypatch.setattr(objective, "head_chances", lambda *_, p=heads: np.full(3, p))
         found = []
         for fused in True, False:
-            for module in objective, packed:
-                monkeypatch.setattr(module, "is_fused", lambda model, fused=fused: fused)
+            monkeypatch.setattr(objective, "is_fused", lambda model: False)
+            monkeypatch.setattr(packed, "has_map_kernels", lambda model, fused=fused: fused)
             model = start_model(facts, recipe)
             trainer = Trainer(model, plan_stages(model, replace(facts, valid=[]), recipe))
             assert isinstance(trainer.store, packed.PackedStore) == fused

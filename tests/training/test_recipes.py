@@ -22,6 +22,15 @@ def test_a_setting_is_in_one_group_and_is_described_there():
     assert all(field.description for field in dglkepa.Recipe.model_fields.values())
 
 
+def test_the_paper_recipe_starts_as_xaviers_method_does():
+    facts = numbered(300, 40, [(0, 0, 1)])
+    model = start_model(facts, make_recipe("paper", facts, {"model": "transd-pa", "dim": 50}))
+    tables = *model.entities.values(), model.relation, *model.maps, model.readout.weights[:50]
+    for table in tables:
+        expected = torch.nn.init.xavier_normal_(torch.empty(table.shape)).std()
+        assert table.std().item() == pytest.approx(expected.item(), rel=0.1)
+
+
 def test_a_shape_by_hand():
     train = [(0, 0, 9), (1, 0, 9), (2, 0, 8), (3, 1, 4)]
     facts = numbered(10, 2, train, valid=[(9, 1, 0), (0, 0, 8), (3, 0, 4), (5, 0, 6)])

@@ -8,7 +8,7 @@ from dglkepa.data.sources import read_facts
 from dglkepa.nn import MODELS
 from dglkepa.training.building import start_model
 from dglkepa.training.loop import Stage, Trainer
-from dglkepa.training.losses import limit_loss, margin_loss
+from dglkepa.training.losses import limit_loss, margin_loss, recipe_loss
 from dglkepa.training.objective import symmetric_fill
 from dglkepa.training.stages import PLAIN, READOUT, WARM_START, plan_stages
 from tests.graphs import VILLAGE, numbered, random_facts
@@ -26,6 +26,9 @@ def same_weights(left, right):
 def test_losses_by_hand():
     true, false = torch.tensor([1.0, 0.1]), torch.tensor([[1.5, 4.0], [0.0, torch.inf]])
     assert margin_loss(true, false, 1).item() == pytest.approx(0.5 + 1.1)
+    averaged = Recipe(loss="margin", average_negatives=True)
+    found = recipe_loss(averaged, true, false, false[:, :0], None)
+    assert found.item() == pytest.approx((0.5 + 1.1) / 2)
     assert limit_loss(true, false, 0.2, 2, 0.8).item() == pytest.approx(0.8 + 0.8 * (0.5 + 2))
 
 
