@@ -77,7 +77,7 @@ def test_a_signal_leaves_a_run_that_resumes_to_the_unbroken_weights(stop, code, 
 
 def test_a_grown_graph_starts_from_the_earlier_vectors_and_is_tested_on_unseen_triples():
     rows = [tuple(line.split("\t")) for line in VILLAGE.read_text().splitlines()]
-    earlier = dglkepa.fit(rows[300:], dim=8, epochs=5)
+    earlier = dglkepa.fit(rows[300:], dim=8, epochs=5, refit=False)
     grown = [("Aaa", "aaa", "finger"), *reversed(rows)]
     run = dglkepa.fit(grown, init_from=earlier, epochs=1, rate=1e-12, map_rate=1e-12)
 

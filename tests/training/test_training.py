@@ -125,7 +125,7 @@ def test_training_never_reads_the_test_set():
     other = numbered(30, 3, facts.train, facts.valid, np.roll(facts.valid, 1, axis=0) % 3)
     left, right = (dglkepa.fit(each, dim=8, epochs=6) for each in (facts, other))
     assert left.progress.history == right.progress.history
-    assert same_weights(left.model, right.model)
+    assert same_weights(left.measured_model, right.measured_model)
 
 
 def test_the_seed_fixes_the_result_and_the_callers_random_state_is_left_alone():
