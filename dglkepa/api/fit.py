@@ -10,7 +10,7 @@ from dglkepa.api.destination import destination
 from dglkepa.api.request import read_request
 from dglkepa.api.run import Run
 from dglkepa.api.starting import choose_start
-from dglkepa.api.training import Stopper, train_here, with_last_fit, with_scorer
+from dglkepa.api.training import completed, last_fit_share, train_here, with_scorer
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
@@ -19,6 +19,7 @@ from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.training.progress import Status
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.stopping import Stopper
 
 
 def fit(
@@ -55,7 +56,8 @@ def fit(
     vectors, matched by name. Training ends with a short fit on all facts, held-out ones too:
     `refit=True` trains anew on them, and `refit=False` leaves that out.
     `on_start` gets the facts as training will use them. `on_step` gets the status after each step,
-    and interrupts training by returning True.
+    and interrupts training by returning True. `max_seconds` is for all steps together. A run that
+    is stopped either way still gets averaged weights and its short fit.
 
     `workers` processes train, each with `threads` and on a GPU of its own if `device` is "cuda".
     With a `hosts` file, `data` is what `partition` wrote, and the other hosts call `join`. A
@@ -69,17 +71,18 @@ def fit(
             target = until_saved.enter_context(destination(out, overwrite, resume))
             request = read_request(data, options, model, recipe, features, settings)
             resumed = Run.load(target.resumed, request.kind) if target.resumed else None
+            had_ended = resumed and resumed.progress.ending
             start = choose_start(request, resumed, init_from)
             progress = start.checkpoint.progress
             keeps_last_fit = refit in (None, progress.refit)
             progress.refit = progress.refit if refit is None else refit
-            if resumed and resumed.state.final_model and not progress.ending:
+            if resumed and had_ended and resumed.state.final_model and not progress.ending:
                 target.spare_the_run()  # checkpoints have no last fit
             if on_start:
                 on_start(start.facts)
 
             # 2. Train, saving at every check.
-            stopper.start_clock()
+            stopper.start_clock(last_fit_share(start.facts, progress.refit))
             if resumed and progress.ending:
                 trained = resumed.state
             elif supervisor is None:
@@ -91,8 +94,7 @@ def fit(
 
         # 3. Fit the scorer and a model of all facts, and save them too.
         state = trained if keeps_last_fit else replace(trained, final_model=None)
-        if not stopper.interrupted:
-            state = with_last_fit(state, placed, stopper.watch)
+        state = completed(state, placed, stopper)
         if not stopper.interrupted:
             state = with_scorer(state, placed)
         folder = target.finish(state, is_saved=state is trained, interrupted=stopper.interrupted)

@@ -1,8 +1,7 @@
 """Driving a trainer to its end or to a stop, and the run that this leaves."""
 
-import math
-import time
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,42 +14,22 @@ from dglkepa.nn.base import EdgeModel
 from dglkepa.scoring.fitting import fit_scorer
 from dglkepa.training.building import model_with
 from dglkepa.training.loop import Trainer
-from dglkepa.training.progress import Check, Status
+from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.refitting import last_fit
-from dglkepa.training.stages import Start, plan_stages
+from dglkepa.training.refitting import SHORT_FIT, last_fit
+from dglkepa.training.stages import Start, last_stage, plan_stages
+from dglkepa.training.stopping import Kept, RecentMean, Stopper
 
 ShouldStop = Callable[[Trainer], bool]
 
 
-class Stopper:
-    """Stops training when `on_step` says so, or when the time is up."""
-
-    def __init__(
-        self, on_step: Callable[[Status], bool | None] | None, max_seconds: float | None
-    ) -> None:
-        if max_seconds is not None and not max_seconds > 0:
-            raise InputError(f"The time limit must be above 0 seconds, not {max_seconds}.")
-        self.on_step, self.seconds = on_step, max_seconds or math.inf
-        self.deadline, self.interrupted = math.inf, False
-
-    def start_clock(self) -> None:
-        self.deadline = time.monotonic() + self.seconds
-
-    def should_stop(self, status: Status) -> bool:
-        self.interrupted = bool(self.on_step and self.on_step(status))
-        return self.interrupted or time.monotonic() > self.deadline
-
-    def watch(self, trainer: Trainer) -> bool:
-        return self.should_stop(trainer.status())
-
-
-def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -> Check | None:
-    """Train, saving at each check but the last. A stop between checks gives one of that moment."""
-    progress = trainer.progress
+def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -> Kept | None:
+    """Train, saving at each check but the last. A stop gives the best weights of that moment."""
+    progress, recent = trainer.progress, RecentMean(trainer)
     for check in trainer.steps():
+        recent.follow()
         if should_stop(trainer) and not progress.ending:
-            return None if check or not trainer.is_finite() else trainer.measure()
+            return recent.or_present(check) if progress.step and trainer.is_finite() else None
         if check and not progress.ending:
             save()
     return None
@@ -59,12 +38,12 @@ def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -
 def train(
     trainer: Trainer, facts: Facts, recipe: Recipe, folder: Path | None, should_stop: ShouldStop
 ) -> RunState:
-    def state(last: Check | None = None) -> RunState:
-        """The run so far. It keeps the best check, or `last`, of the present weights, if better."""
+    def state(last: Kept | None = None) -> RunState:
+        """The run so far. It keeps the best check, or `last` if that is better."""
         checkpoint = trainer.checkpoint()
         kept, weights = trainer.progress.best, checkpoint.best
-        if last is not None and trainer.improves(last):
-            kept, weights = last, checkpoint.current
+        if last is not None and trainer.improves(last.check):
+            kept, weights = last
         if kept is None:
             raise DivergedError(
                 "Training diverged before its first check: the loss is no longer a number. "
@@ -100,16 +79,49 @@ def with_scorer(state: RunState, device: str) -> RunState:
     return replace(state, learnt=fit_scorer(model, state.facts, state.recipe_as_trained))
 
 
-def with_last_fit(state: RunState, device: str, should_stop: ShouldStop) -> RunState:
-    """The run with a model of all facts, if training has ended and left some out."""
+def last_fit_share(facts: Facts, refit: bool | None) -> float:
+    """The steps of the short fit that ends even a stopped run, as a share of the last stage's."""
+    return SHORT_FIT if refit is None and len(facts.known()) > len(facts.train) else 0
+
+
+def completed(state: RunState, device: str, stopper: Stopper) -> RunState:
+    """The run with all that follows its training: the last fit, and first, if the time limit
+    stopped it, its later stages. Its checkpoint stays, for training to go on from."""
     facts, checkpoint = state.facts, state.checkpoint
-    is_wanted = checkpoint.progress.refit
-    if is_wanted is None:
-        is_wanted = state.has_optimiser and len(facts.known()) > len(facts.train)
-    if not is_wanted or state.final_model or checkpoint.progress.ending in (None, "diverged"):
+    ending, refit = checkpoint.progress.ending, checkpoint.progress.refit
+    if state.final_model or ending == "diverged":
         return state
+    if not ending and stopper.out_of_time and not stopper.interrupted:
+        state, checkpoint = _with_later_stages(state, device, stopper)
+
+    def should_stop(trainer: Trainer) -> bool:
+        if not ending:
+            return stopper.hurry(trainer)
+        return stopper.watch(trainer) if refit else stopper.interrupts(trainer.status())
+
+    if not ((refit and ending) or (state.has_optimiser and last_fit_share(facts, refit))):
+        return state
+    if not ending:
+        progress = checkpoint.progress.model_copy(update={"history": [state.kept]})
+        checkpoint = replace(checkpoint, progress=progress)
     final = last_fit(state.model, facts, state.recipe, checkpoint, device, should_stop)
     return replace(state, final_model=final) if final else state
+
+
+def _with_later_stages(
+    state: RunState, device: str, stopper: Stopper
+) -> tuple[RunState, Checkpoint]:
+    """The run, and the optimiser's state that goes with its weights."""
+    if state.kept.stage == last_stage(state.model, state.recipe):
+        return state, state.checkpoint
+    model = deepcopy(state.model).to(device)
+    stages = plan_stages(model, state.facts, state.recipe)
+    done = [stage.name for stage in stages].index(state.kept.stage) + 1
+    trainer = Trainer(model, stages[done:])
+    if any(stopper.hurry(trainer) for _ in trainer.steps()) or not trainer.progress.best:
+        return state, state.checkpoint
+    trainer.keep_best()
+    return replace(state, model=model.cpu(), kept=trainer.progress.best), trainer.checkpoint()
 
 
 def _place(model: EdgeModel, recipe: Recipe, device: str) -> None:

@@ -75,7 +75,7 @@ def train(
     ] = None,
     settings: SetOption = None,
     max_seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="Stop training after this long.")
+        float | None, typer.Option(metavar="S", help="Fit training into about this long.")
     ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds training and the split. By default 0.")

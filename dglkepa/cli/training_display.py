@@ -36,6 +36,8 @@ class TrainingDisplay:
             if self.bar.disable and status.stage != "last fit":
                 place = f"{check.stage}, epoch {check.epoch:.4g}"
                 say(f"{place}: loss {check.loss:.4g}  {score}".rstrip())
+        if self.interrupted and status.stage == "last fit" and progress.step == 1:
+            say("The run is saved. A short fit on all facts follows; Ctrl-C again skips it.")
         if progress.ending:  # a last fit may follow, with its own steps
             self.bar.update(self.task, description="fitting the scorer", completed=0)
         return self.should_stop()
@@ -53,7 +55,7 @@ class TrainingDisplay:
 
 @contextmanager
 def training_display() -> Iterator[TrainingDisplay]:
-    """A first Ctrl-C stops after the present step; a second stops at once."""
+    """A first Ctrl-C stops training after the present step; a second stops at once."""
     console = Console(stderr=True)
     columns = (
         "{task.description}",

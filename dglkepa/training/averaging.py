@@ -15,11 +15,12 @@ class Average:
         self.state = dict(state)
 
     @torch.no_grad()
-    def add(self, model: nn.Module) -> None:
+    def add(self, model: nn.Module, least_share: float = 0) -> None:
+        """With a `least_share` for the newest weights, older ones fade."""
         count = self.state[_COUNT] = self.state.get(_COUNT, torch.zeros(())) + 1
         for name, weight in model.named_parameters():
             mean = self.state[name].to(weight.device) if name in self.state else weight.clone()
-            self.state[name] = mean.lerp_(weight, 1 / count.item())
+            self.state[name] = mean.lerp_(weight, max(least_share, 1 / count.item()))
 
     @torch.no_grad()
     def move_into(self, model: nn.Module) -> None:

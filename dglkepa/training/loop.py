@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -71,7 +71,7 @@ class Trainer:
         self, model: EdgeModel, stages: Sequence[Stage], checkpoint: Checkpoint | None = None
     ) -> None:
         checkpoint = checkpoint or Checkpoint()
-        self.model, self.stages = model, stages
+        self.model, self.stages, self._planned = model, list(stages), stages
         self.progress, self.best = checkpoint.progress, checkpoint.best
         if checkpoint.current:
             model.load_state_dict(checkpoint.current)
@@ -113,9 +113,21 @@ class Trainer:
         self.keep_best()
         return self.progress
 
+    def shorten(self, steps: float) -> None:
+        """Fit the present stage's schedule into that many steps, or its own if they are fewer. At
+        least one is left to take."""
+        planned = self._planned[self.progress.stage]
+        count = max(self.progress.step + 1, int(min(steps, planned.steps)))
+        last_step = planned.last_step and min(planned.last_step, count)
+        self.stages[self.progress.stage] = replace(planned, steps=count, last_step=last_step)
+
     def keep_best(self) -> None:
         if self.best:
             self.model.load_state_dict(self.best)
+
+    def weights(self) -> Weights:
+        """A copy of the model's, on the CPU."""
+        return {name: w.to("cpu", copy=True) for name, w in self.model.state_dict().items()}
 
     def checkpoint(self) -> Checkpoint:
         """A view of the present state: save it before the next step."""
@@ -130,10 +142,12 @@ class Trainer:
 
     def status(self) -> Status:
         stage, per_epoch = self.stage, self.stage.objective.steps_per_epoch
+        present, *later = self._planned[self.progress.stage :]
         return Status(
             stage="last fit" if stage.last_step else stage.name,
             epoch=self.progress.step / per_epoch,
             epochs=(stage.last_step or stage.steps) / per_epoch,
+            later=sum(each.steps for each in later) / present.steps,
             score_name=stage.recipe.score_name,
             progress=self.progress,
         )
@@ -216,8 +230,7 @@ class Trainer:
         if self.improves(check):
             progress.best = check
             self.best.clear()
-            weights = self.model.state_dict()
-            self.best.update({name: w.to("cpu", copy=True) for name, w in weights.items()})
+            self.best.update(self.weights())
         return check
 
     def _move_on_if_done(self) -> None:

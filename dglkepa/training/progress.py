@@ -60,5 +60,7 @@ class Status(BaseModel):
     epoch: float
     epochs: float
     """Planned for this stage."""
+    later: float = 0
+    """The steps planned for the stages after this one, as a share of this one's."""
     score_name: str
     progress: Progress

@@ -87,8 +87,15 @@ def plan_stages(
         else:
             add(READOUT, model, 1)
     else:
-        add(PLAIN if isinstance(model, Translational) else ONLY, model, 1)
+        add(last_stage(model, recipe), model, 1)
     return stages
+
+
+def last_stage(model: EdgeModel, recipe: Recipe) -> str:
+    """The name of the stage that training ends with."""
+    if not isinstance(model, Translational):
+        return ONLY
+    return READOUT if model.reads_out and recipe.readout_share else PLAIN
 
 
 def _transe_within(model: EdgeModel) -> TransE:
