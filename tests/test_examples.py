@@ -19,6 +19,7 @@ FLOORS = {
     "rgcn_transedge": 0.3,
     "node_classification": 0.6,  # the commonest class gives 0.2
     "custom_model": 0.4,
+    "weekly_update": 0.5,
 }
 
 

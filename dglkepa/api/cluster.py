@@ -11,8 +11,10 @@ import numpy as np
 
 from dglkepa.api.handover import write_start
 from dglkepa.api.saving import RunState, read_state, saved_facts
+from dglkepa.data.changes import changed
 from dglkepa.data.dataset import KnowledgeGraph
 from dglkepa.data.facts import Facts
+from dglkepa.data.io.reading import is_list_of_files
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.distributed.hosts import own_place, read_hosts
@@ -78,7 +80,11 @@ def _is_saved(data: Any) -> bool:
 
 
 def read_data(data: Any, options: ReadOptions | None = None) -> Facts:
-    """Whatever `load` reads, a partitioned graph, or a run's own copy of its graph."""
+    """Whatever `load` reads, a partitioned graph, or a run's own copy of its graph. In a list,
+    files of further facts may follow that."""
+    if is_list_of_files(data) and _is_saved(data[0]):
+        further = data[1] if len(data) == 2 else data[1:]
+        return changed(read_data(data[0]), further, None, options or ReadOptions()).facts
     if _is_saved(data):
         if options:
             options.refuse(f"{data} was read and split when it was saved.")

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from dglkepa.api.run import LAST_FITS, Run
-from dglkepa.data.facts import SPLITS, Facts, Triples
-from dglkepa.data.graph import edge_types_of, schema_of
+from dglkepa.api.relation_ids import with_relation_ids_of
+from dglkepa.api.run import Run
+from dglkepa.api.seen import Seen
+from dglkepa.data.facts import SPLITS, Facts
+from dglkepa.data.graph import schema_of
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.data.vocabulary import Vocabulary
@@ -53,11 +55,11 @@ def evaluate(
         raise InputError("Give `features` with a Decoder, and only with one.")
     if isinstance(model, Run):
         return _evaluate_run(model, facts, split)
-    if isinstance(model, EdgeModel) and model in LAST_FITS:
-        before, seen = LAST_FITS[model]
-        rows = renumbered(facts.held_out(split), facts, seen)
-        if seen.index(seen.valid, seen.test).holds(rows[rows.min(axis=1) >= 0]).any():
-            model = before
+    seen: Seen | None = getattr(model, "seen", None)
+    if seen and seen.before and seen.last_fit and seen.last_fit() is model:
+        rows = renumbered(facts.held_out(split), facts, seen.facts)
+        if seen.facts.index(seen.facts.valid, seen.facts.test).holds(rows[rows.min(1) >= 0]).any():
+            model, seen = seen.before, Seen(seen.facts)
     was_training = model.training
     model.eval()
     try:
@@ -67,23 +69,28 @@ def evaluate(
             scorer = model.model.with_entities(fields)
         else:
             scorer = _with_rows_for(facts, model)
-        return link_prediction.evaluate(scorer, _with_relation_ids_of(scorer, facts), split)
+        facts = with_relation_ids_of(scorer, facts)
+        found = link_prediction.evaluate(scorer, facts, split)
+        return _with_caveats(found, facts, seen) if seen else found
     finally:
         model.train(was_training)
 
 
 def _evaluate_run(run: Run, facts: Facts, split: str) -> Evaluation:
-    """The data may hold out what the run trained on, so the notes count its triples as train."""
     model = _with_rows_for(facts, run.measured_model)
-    facts = _with_relation_ids_of(model, facts)
+    facts = with_relation_ids_of(model, facts)
     found = measure(model, facts, split, run.scorer_for(model, facts))
+    return _with_caveats(found, facts, Seen(run.facts))
 
-    ids = np.full(len(run.facts.entities), -1)
-    ids[_rows(facts.entities, run.facts.entities)] = np.arange(len(facts.entities))
-    trained = run.facts.train.copy()
+
+def _with_caveats(found: Evaluation, facts: Facts, seen: Seen) -> Evaluation:
+    """The data may hold out what the model trained on, so the notes count its triples as train."""
+    ids = np.full(len(seen.facts.entities), -1)
+    ids[_rows(facts.entities, seen.facts.entities)] = np.arange(len(facts.entities))
+    trained = seen.facts.known() if seen.before else seen.facts.train.copy()
     trained[:, ::2] = ids[trained[:, ::2]]
-    seen = replace(facts, train=np.concatenate([facts.train, trained[trained.min(axis=1) >= 0]]))
-    return replace(found, **link_prediction.caveats(seen, facts.held_out(split)))
+    both = replace(facts, train=np.concatenate([facts.train, trained[trained.min(axis=1) >= 0]]))
+    return replace(found, **link_prediction.caveats(both, facts.held_out(found.split)))
 
 
 def _with_rows_for(facts: Facts, model: EdgeModel) -> EdgeModel:
@@ -107,47 +114,3 @@ def _rows(wanted: Vocabulary, known: Vocabulary) -> np.ndarray:
             f"entities, such as {wanted[rows.index(None)]!r}. Entities are matched by name."
         )
     return np.array(rows)
-
-
-def _with_relation_ids_of(model: EdgeModel, facts: Facts) -> Facts:
-    """`facts`, with its relations numbered as the model numbers them."""
-    if not model.relation_names:
-        if model.num_relations != len(facts.relations):
-            raise InputError(
-                f"The model has {model.num_relations:,} relations, and the data "
-                f"{len(facts.relations):,}."
-            )
-        return facts
-    schema = schema_of(facts)
-    found = [model.find_relation(edge_type) for edge_type in schema.edge_types]
-    if None in found:
-        name = facts.relations[schema.relations[found.index(None)]]
-        raise InputError(f"The model has no relation {name!r}. Relations are matched by name.")
-    ids = np.array(found)
-
-    # A model made for a heterograph has a relation for each edge type, where the data may have one
-    # for several. An undirected fact between two node types is then ranked under one of its two.
-    pairs = np.unique(np.column_stack([schema.relations, ids]), axis=0)
-    is_divided = np.bincount(pairs[:, 0]) > 1
-    names, undirected = list(model.relation_names), set()
-    for (head, _, tail), relation, number in zip(
-        schema.edge_types, schema.relations, ids.tolist(), strict=True
-    ):
-        if not is_divided[relation]:
-            names[number] = facts.relations[relation]
-        if relation in facts.undirected and (head == tail or not is_divided[relation]):
-            undirected.add(number)
-
-    def with_ids(triples: Triples) -> Triples:
-        rows = np.where(is_divided[triples[:, 1:2]], facts.canonical(triples), triples)
-        rows[:, 1] = ids[edge_types_of(rows, schema, facts.candidates.types)]
-        return rows
-
-    return replace(
-        facts,
-        relations=Vocabulary(names, "relation"),
-        schema=replace(schema, relations=ids.tolist()),
-        undirected=tuple(sorted(undirected)),
-        target=tuple(np.unique(ids[np.isin(schema.relations, facts.target)]).tolist()),
-        **{split: with_ids(getattr(facts, split)) for split in SPLITS},  # type: ignore[arg-type]
-    )

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import ref
 
 import numpy as np
 
 from dglkepa._dgl import dgl
 from dglkepa.api.destination import claimed_for_run, replace_run
-from dglkepa.api.inductive import apply_to
 from dglkepa.api.saving import RunState, read_state, write_state
 from dglkepa.api.scorers import Scorers
+from dglkepa.api.seen import Seen
+from dglkepa.api.updating import applied, updated
 from dglkepa.data.candidates import Candidates
+from dglkepa.data.changes import changed
 from dglkepa.data.facts import Facts
 from dglkepa.data.features import read_features
 from dglkepa.data.graph import to_heterograph
@@ -29,10 +32,12 @@ from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
+from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.rules.wording import Wording
 from dglkepa.scoring.calibration import check_false_share
 from dglkepa.scoring.scorer import Scorer
+from dglkepa.storage.folder import MANIFEST
 from dglkepa.tasks.all_pairs import all_pairs as every_pair
 from dglkepa.tasks.annotation import annotate
 from dglkepa.tasks.answers import Predictions
@@ -40,6 +45,7 @@ from dglkepa.tasks.checking import doubtful, links, score_table
 from dglkepa.tasks.classification import Classification, classify
 from dglkepa.tasks.examples import read_examples
 from dglkepa.tasks.export import Export, export
+from dglkepa.tasks.fixed_candidates import measure_among
 from dglkepa.tasks.measuring import measure
 from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
@@ -51,9 +57,6 @@ from dglkepa.training.progress import Progress
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import WARM_START
 
-LAST_FITS: WeakKeyDictionary[EdgeModel, tuple[EdgeModel, Facts]] = WeakKeyDictionary()
-"""For a model of all facts: the one before it, and the facts as that one had them split."""
-
 
 class Run:
     """Evaluates, predicts, checks facts and saves itself. It needs no data files."""
@@ -62,8 +65,10 @@ class Run:
         self.state = state
         self.folder = folder
         """Where it was last saved or loaded."""
-        if state.final_model is not None:
-            LAST_FITS[state.final_model] = state.model, state.facts
+        self._manifest = _manifest_in(folder)
+        vars(state.model)["seen"] = Seen(state.facts)
+        if final := state.final_model:
+            vars(final)["seen"] = Seen(state.facts, state.model, ref(final))
 
     @classmethod
     def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> "Run":
@@ -76,7 +81,7 @@ class Run:
         folder = Path(path).expanduser()
         with claimed_for_run(folder, overwrite or folder.resolve() == self.folder):
             (replace_run if overwrite else write_state)(folder, self.state)
-        self.folder = folder.resolve()
+            self.folder, self._manifest = folder.resolve(), _manifest_in(folder)
 
     @property
     def facts(self) -> Facts:
@@ -101,10 +106,25 @@ class Run:
         """The model that never saw the held-out triples, on which everything is measured."""
         return self.state.model
 
-    def evaluate(self, split: str = "test", device: str | None = None) -> Evaluation:
-        """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`."""
+    def evaluate(
+        self,
+        split: str = "test",
+        device: str | None = None,
+        on: Any = None,
+        negatives: Any = None,
+        options: ReadOptions | None = None,
+    ) -> Evaluation:
+        """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`.
+
+        With `on`, they are another graph's, as `apply_to` gives it. With a file, data frame or list
+        of `negatives`, each answer is ranked among its own of those alone."""
+        if on is not None:
+            return self.apply_to(on, options=options).evaluate(split, device, None, negatives)
         model = self.measured_model.computing_on(usable_device(device))
-        return measure(model, self.facts, split, self.scorer_for(model, self.facts))
+        scorer = self.scorer_for(model, self.facts)
+        if negatives is None:
+            return measure(model, self.facts, split, scorer)
+        return measure_among(model, self.facts, split, scorer, negatives, options or ReadOptions())
 
     def predict(
         self,
@@ -150,7 +170,7 @@ class Run:
                 links(scorers.answering, start, end, count, include_known), (), explain
             )
         anchor, directed = np.array([query_ids(self._names, head, relation, tail)]).T
-        judge, plain = scorers.for_queries(circles)
+        judge, plain = scorers.for_queries(circles, explain)
         _, answers = Predictor(self.facts, judge, count, include_known, among).predictions(
             anchor, directed
         )
@@ -172,7 +192,7 @@ class Run:
         check_count(k)
         (among, notes), (judge, plain) = (
             self._candidates(candidates, options),
-            self.scorers.for_queries(circles),
+            self.scorers.for_queries(circles, explain),
         )
         found, for_heads = Predictor(self.facts, judge, k, include_known, among).answer_file(
             queries, self._names, options
@@ -264,16 +284,47 @@ class Run:
         annotate(self.model, self.facts, graph, prefix)
         return graph
 
-    def apply_to(self, data: Any, features: Any) -> "Run":
-        """This run on another graph with the same relations, with no training. Its encoder gives
-        every entity a vector from its `features` and neighbours, so the entities may be new."""
-        if not self.recipe.feature_width:
-            raise InputError(
-                "Only a run that was fitted with `features` can score new entities. Otherwise "
-                "train on the new graph, with `init_from`."
-            )
-        facts = read_facts(data)
-        return Run(apply_to(self.state, facts, read_features(features, data, facts)))
+    def update(
+        self,
+        facts: Any = None,
+        remove: Any = None,
+        *,
+        out: str | PathLike[str] | None = None,
+        overwrite: bool = False,
+        options: ReadOptions | None = None,
+        threads: int | None = None,
+        **reading: Any,
+    ) -> "Run":
+        """A run with further `facts` and without those to `remove`, with no training. This one
+        stays as it is. Both are whatever `load` reads; `reading` are its keywords, such as `nodes`.
+
+        It is saved in `out`, if that is given, which may be this run's own folder."""
+        options = replace(options or ReadOptions(), **reading)
+        folder = None if out is None else Path(out).expanduser().resolve()
+        in_place = folder is not None and folder == self.folder
+        with claimed_for_run(folder, overwrite or in_place) if folder else nullcontext():
+            if in_place and not overwrite and _manifest_in(folder) != self._manifest:
+                raise InputError(
+                    f"The run in {out} has changed since it was opened. Open it again."
+                )
+            change = changed(self.facts, facts, remove, options)
+            with using_threads(threads):
+                state = updated(self.scorers.state_with_scorer(), change, self.folder)
+            if folder:
+                replace_run(folder, state)
+            return Run(state, folder)
+
+    def apply_to(
+        self, data: Any, features: Any = None, options: ReadOptions | None = None, **reading: Any
+    ) -> "Run":
+        """This run on another graph with the same relations, with no training. The entities may
+        all be new. They get their vectors from a short fit, or from the run's encoder if it reads
+        `features`. `reading` are the keywords of `load`."""
+        if features is not None and not self.recipe.feature_width:
+            raise InputError("This run was not fitted with `features`. Leave them out.")
+        facts = read_facts(data, replace(options or ReadOptions(), **reading))
+        given = None if features is None else read_features(features, data, facts)
+        return Run(applied(self.scorers.state_with_scorer(), facts, given))
 
     @cached_property
     def _names(self) -> Names:
@@ -340,6 +391,12 @@ class Run:
             f"{about['epochs']:g} epochs and {about['train_seconds']:.1f} s of steps.",
             f"Kept epoch {about['kept_epoch']:.4g} of the stage '{about['kept_stage']}'{score}.",
         ]
+        if self.progress.changed:
+            lines.append(f"Updates have added or removed {self.progress.changed:,} facts since.")
         if about["refitted"]:
             lines.append("It answers from all facts. Metrics are those without the held-out ones.")
         return "\n".join(lines)
+
+
+def _manifest_in(folder: Path | None) -> bytes | None:
+    return (folder / MANIFEST).read_bytes() if folder and (folder / MANIFEST).exists() else None

@@ -1,5 +1,6 @@
 """A run's scorers, each set up when it is first needed."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -46,6 +47,13 @@ class Scorers:
         except (ValueError, LookupError, TypeError, RuntimeError):
             raise damaged(self.folder or Path(), f"delete {self._kept_scorer}") from None
 
+    def state_with_scorer(self) -> RunState:
+        """Unless its recipe wants none. Nothing is written to the run's folder."""
+        if not self.state.recipe.circles:
+            return self.state
+        source = Scorers(self.state, None) if self.needs_fitting else self
+        return replace(self.state, learnt=source.learnt)
+
     @cached_property
     def answering(self) -> Scorer:
         return Scorer(self.model, self.facts, self._index, self.learnt)
@@ -57,18 +65,19 @@ class Scorers:
     def measuring(self, model: EdgeModel, facts: Facts) -> Scorer:
         return Scorer(model, facts, facts.index(facts.train), self.learnt)
 
-    def for_queries(self, circles: bool) -> tuple[Scorer | Distance, tuple[str, ...]]:
+    def for_queries(
+        self, circles: bool, explain: bool
+    ) -> tuple[Scorer | Distance, tuple[str, ...]]:
         """What orders the answers to queries, and a note if that is less than was asked for."""
-        plain, note = (
-            Distance(self.model, self._index, self.facts.candidates),
-            "Ordered by the distance alone: ",
-        )
+        plain = Distance(self.model, self._index, self.facts.candidates)
+        note = "Ordered by the distance alone: "
+        beside = ("The reasons are the scorer's, and had no part in this order.",) * explain
         if not circles:
-            return plain, ()
+            return plain, beside
         if not self.state.recipe.circles:
-            return plain, (note + "the run was trained without a scorer.",)
+            return plain, (note + "the run was trained without a scorer.", *beside)
         if not self.learnt.ranker:
-            return plain, (note + "the graph has too few facts to fit a scorer on.",)
+            return plain, (note + "the graph has too few facts to fit a scorer on.", *beside)
         return self.answering, ()
 
     def calibrated(self, scorer: Scorer, valid: Examples) -> Scorer:

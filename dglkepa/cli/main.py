@@ -17,6 +17,7 @@ from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
 from dglkepa.cli.train import train
 from dglkepa.cli.tune import tune
+from dglkepa.cli.update import update
 from dglkepa.errors import InputError, JobError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app = typer.Typer(
 
 app.command()(info)
 app.command()(train)
+app.command()(update)
 app.command()(evaluate)
 app.command()(predict)
 app.command()(neighbours)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dglkepa.data.direction import each_fact_once, with_undirected
-from dglkepa.data.facts import SPLITS, Facts, Triples
+from dglkepa.data.facts import SETS, SPLITS, Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
@@ -17,9 +17,8 @@ from dglkepa.errors import InputError
 
 def settle(raw: Facts, false: Triples, options: ReadOptions) -> Facts:
     """Drop duplicates, hold out the sets that are missing, and note what a user should know."""
-    fields = (*SPLITS, "false_valid", "false_test")
-    sets = {name: distinct(getattr(raw, name)) for name in fields}
-    dropped = {name: len(getattr(raw, name)) - len(sets[name]) for name in fields}
+    sets = {name: distinct(getattr(raw, name)) for name in SETS}
+    dropped = {name: len(getattr(raw, name)) - len(sets[name]) for name in SETS}
     duplicates = {split: dropped[split] + dropped.get(f"false_{split}", 0) for split in SPLITS}
     denied = distinct(false)
     duplicates["train"] += len(false) - len(denied)

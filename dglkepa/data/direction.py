@@ -25,7 +25,7 @@ def with_undirected(facts: Facts, options: ReadOptions, both_ways: Iterable[int]
         listed = ", ".join(facts.relation_display_names.get(name, name) for name in shown)
         more = f" and {len(found) - len(shown):,} more" * (len(found) > len(shown))
         notes += (f"Stored both ways, and so taken as undirected: {listed}{more}.",)
-    schema = facts.schema and _with_reversed_types(facts.schema, undirected)
+    schema = facts.schema and with_reversed_types(facts.schema, undirected)
     return replace(facts, undirected=undirected, schema=schema, notes=notes)
 
 
@@ -34,7 +34,7 @@ def each_fact_once(facts: Facts) -> Facts:
     return replace(facts, train=distinct(facts.canonical(facts.train)))
 
 
-def _with_reversed_types(schema: Schema, undirected: tuple[int, ...]) -> Schema:
+def with_reversed_types(schema: Schema, undirected: tuple[int, ...]) -> Schema:
     relation_of = dict(zip(schema.edge_types, schema.relations, strict=True))
     for (head, name, tail), relation in list(relation_of.items()):
         if (

@@ -13,9 +13,10 @@ from dglkepa.data.schema import UNTYPED, Schema
 from dglkepa.data.triples import Triples, no_triples
 from dglkepa.data.vocabulary import Vocabulary
 
-__all__ = ["SPLITS", "UNTYPED", "Facts", "Schema", "Triples", "no_triples"]
+__all__ = ["SETS", "SPLITS", "UNTYPED", "Facts", "Schema", "Triples", "no_triples"]
 
 SPLITS = ("train", "valid", "test")
+SETS = (*SPLITS, "false_valid", "false_test", "false_train")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Facts:
     """The relations that hold both ways. One row stands for both directions of such a fact."""
     target: tuple[int, ...] = ()
     """The relations of interest, if not all are: only they are held out and measured."""
+    false_train: Triples = field(default_factory=no_triples)
+    """Labelled false, and in neither of those sets. Nothing trains on them."""
 
     def held_out(self, split: str) -> Triples:
         """The triples of `valid` or `test` that are measured."""
@@ -61,6 +64,24 @@ class Facts:
     @cached_property
     def candidates(self) -> Candidates:
         return Candidates(len(self.entities), len(self.relations), self.schema)
+
+    @cached_property
+    def denied(self) -> TripleIndex:
+        """Every triple that is labelled false. None is offered as a missing fact."""
+        return self.index(self.false_train, self.false_valid, self.false_test)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """How many facts each entity has, in all splits."""
+        return np.bincount(self.known()[:, ::2].ravel(), minlength=len(self.entities))
+
+    def among(self, triples: Triples, others: Triples) -> np.ndarray:
+        """Which of `triples` are among the `others`. It is quick where those are few."""
+        is_end = np.zeros(len(self.entities), bool)
+        is_end[others[:, ::2]] = True
+        found = is_end[triples[:, 0]] & is_end[triples[:, 2]]
+        found[found] = self.index(others).holds(triples[found])
+        return found
 
     def canonical(self, triples: Triples) -> Triples:
         """With each undirected fact in one spelling: the lower id first."""

@@ -43,6 +43,10 @@ class Names:
         """All that `name` may mean."""
         return self._entities.matches(str(name))
 
+    def labelled(self, name: str) -> list[int]:
+        """The entities whose display name is exactly that."""
+        return self._entities.by_label.get(composed(name), [])
+
     def relations(self, name: str) -> list[int]:
         return self._relations.matches(name)
 
@@ -98,7 +102,7 @@ class _Lookup:
     def matches(self, name: str) -> list[int]:
         if (exact := self.ids.find(name)) is not None:
             return [exact]
-        return self._by_label.get(composed(name)) or self._loosely.get(_loose(name), [])
+        return self.by_label.get(composed(name)) or self._loosely.get(_loose(name), [])
 
     def one(self, name: str, found: list[int]) -> int:
         if len(found) > 1:
@@ -114,7 +118,7 @@ class _Lookup:
         return ((self.labels[name], at) for at, name in enumerate(self.ids) if name in self.labels)
 
     @cached_property
-    def _by_label(self) -> dict[str, list[int]]:
+    def by_label(self) -> dict[str, list[int]]:
         return _grouped(self._labelled(), composed)
 
     @cached_property

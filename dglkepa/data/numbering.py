@@ -19,19 +19,28 @@ from dglkepa.data.node_types import NodeTypes, choose_types, schema_for, types_f
 from dglkepa.data.vocabulary import Vocabulary, composed
 
 
-def number(parts: Mapping[str, Records], with_types: bool = True) -> tuple[Facts, Triples]:
+def number(
+    parts: Mapping[str, Records], with_types: bool = True, is_whole: bool = True
+) -> tuple[Facts, Triples]:
     """The rows of each split as ids, in file order, and apart from them train's false rows.
 
     Entities are sorted by their type and then by their name, and relations by their name.
+    Listed nodes with no fact are entities too, unless they are the most: such a table is that of a
+    larger graph. In a part of a graph they always are, and RDF classes give no types.
     """
     whole = merged([parts["train"], *(part for split, part in parts.items() if split != "train")])
     ends, end_ids = _encoded(joined([whole.edges["head"], whole.edges["tail"]]))
     spaces = IdSpaces([ends, whole.listed])
-    entities, places = _sorted(spaces.names(ends, strict=True))
+    linked, listed = spaces.names(ends, strict=True), spaces.names(whole.listed.unique())
+    lone = listed.filter(pc.invert(pc.is_in(listed, linked)))
+    if len(lone) <= len(linked) or not is_whole:
+        linked = pa.concat_arrays([linked, lone])
+    entities, places = _sorted(linked)
     kinds, kind_ids = _encoded(whole.edges["relation"])
     relations, relation_places = _sorted(kinds)
     whole = _renamed(whole, spaces, entities)
-    types = _types(whole, parts["train"].edges, spaces, entities) if with_types else None
+    classes = parts["train"].edges[: None if is_whole else 0]
+    types = _types(whole, classes, spaces, entities) if with_types else None
     if types is not None:
         order = np.argsort(types.of_entity, kind="stable")
         entities, places = entities.take(order), np.argsort(order).astype(np.int32)[places]

@@ -14,13 +14,18 @@ from dglkepa.data.benchmarks import BENCHMARKS, benchmark_folder, benchmark_name
 from dglkepa.data.direction import with_undirected
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.data.io.formats import exists
+from dglkepa.data.io.id_spaces import unscoped
 from dglkepa.data.io.objects import is_instance
 from dglkepa.data.io.reading import read_records
+from dglkepa.data.io.records import Records, merged
 from dglkepa.data.io.texts import read_names
 from dglkepa.data.numbering import display_names, number
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import with_target
+from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
+
+_GRAPHS = ("dgl.data", "DGLDataset"), ("dgl", "DGLHeteroGraph")
 
 
 def read_facts(source: Any, options: ReadOptions | None = None) -> Facts:
@@ -30,6 +35,21 @@ def read_facts(source: Any, options: ReadOptions | None = None) -> Facts:
     if options.display_names is None:
         return facts
     return _with_names(facts, options.display_names, options.encoding)
+
+
+def read_part(source: Any, options: ReadOptions, known: Vocabulary) -> tuple[Facts, list[str]]:
+    """Facts to add to, or take from, a graph of `known` entities, and the ids in its node tables.
+    Nothing is held out. With no `source`, there are only those tables."""
+    if isinstance(source, Facts) or any(is_instance(source, *each) for each in _GRAPHS):
+        return read_facts(source, replace(options, split=(0, 0))), []
+    if isinstance(source, str | PathLike):
+        source = _locate(source, options)
+    parts = read_records(Records() if source is None else source, options, known.names)
+    if options.display_names is not None:
+        names = read_names(options.display_names, options.encoding)
+        parts["train"] = merged([names, parts["train"]])
+    facts, false = number(parts, is_whole=False)
+    return replace(facts, false_train=false), unscoped(parts["train"].listed).to_pylist()
 
 
 def _read(source: Any, options: ReadOptions) -> Facts:

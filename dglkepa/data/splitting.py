@@ -45,18 +45,21 @@ def hold_out(facts: Facts, false: Triples, options: ReadOptions, mirrors: Mirror
         if size and not len(getattr(facts, split))
     }
     notes = []
-    changes = {}
+    changes = {"false_train": np.concatenate([facts.false_train, false])}
     if asked:
         random = np.random.default_rng(options.seed)
         spare, groups = _spare_rows(facts, wanted_rows, leaders, random)
         parts = _deal(spare, asked, groups)
-        changes = {split: facts.train[rows] for split, rows in parts.items()}
+        changes |= {split: facts.train[rows] for split, rows in parts.items()}
         changes["train"] = np.delete(facts.train, np.concatenate(list(parts.values())), axis=0)
         notes.append(_describe(asked, parts, options.seed, len(spare), leaders is not None))
         # As many false as true triples, or the input's own ratio if that gives more.
         ratio = max(1, len(false) / total)
         wanted = {split: round(len(rows) * ratio) for split, rows in parts.items()}
-        for split, rows in _deal(random.permutation(len(false)), wanted).items():
+        dealt = _deal(random.permutation(len(false)), wanted)
+        left = np.delete(false, np.concatenate(list(dealt.values())), axis=0)
+        changes["false_train"] = np.concatenate([facts.false_train, left])
+        for split, rows in dealt.items():
             given = getattr(facts, f"false_{split}")
             changes[f"false_{split}"] = np.concatenate([given, false[rows]])
     if len(false):

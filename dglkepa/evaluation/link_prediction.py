@@ -32,17 +32,25 @@ def evaluate(
     model: EdgeModel, facts: Facts, split: str = "test", rerank: Rerank | None = None
 ) -> Evaluation:
     """Rank every triple of `split`, as head and as tail, among its candidates."""
-    if split not in ("valid", "test"):
-        raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
-    triples = facts.held_out(split)
-    if not len(triples):
-        raise InputError(f"The run's data has no {split} triples to rank.")
-    known = known_answers(facts, split)
+    triples, known = triples_to_rank(facts, split), known_answers(facts, split)
     ranks = rank(model, facts, triples, known)
     if rerank is not None:
         filtered = rerank(triples, known, ranks[1].ravel()).reshape(2, -1)
         # In raw ranks, the other true answers stand where the distance puts them.
         ranks = np.concatenate([ranks, [filtered + ranks[0] - ranks[1], filtered]])
+    return summed_up(facts, split, triples, ranks)
+
+
+def triples_to_rank(facts: Facts, split: str) -> Triples:
+    if split not in ("valid", "test"):
+        raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
+    if not len(triples := facts.held_out(split)):
+        raise InputError(f"The run's data has no {split} triples to rank.")
+    return triples
+
+
+def summed_up(facts: Facts, split: str, triples: Triples, ranks: np.ndarray) -> Evaluation:
+    """A rank of NaN is a side that was not asked for."""
     relations = {
         facts.relations[relation]: np.flatnonzero(triples[:, 1] == relation)
         for relation in np.unique(triples[:, 1])

@@ -16,6 +16,7 @@ _NAMES_SHOWN = 5
 
 def metrics(ranks: np.ndarray) -> Metrics:
     """MRR, MR and Hits@k. A tie's mean rank counts as a hit only if it is at most k."""
+    ranks = ranks[~np.isnan(ranks)]
     hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in (1, 3, 10)}
     return {"mrr": float(np.mean(1 / ranks)), "mr": float(np.mean(ranks)), **hits}
 
@@ -56,6 +57,8 @@ class Evaluation:
 
     pairs: dict[str, Any] | None = None
     """With a target: `auroc` and `auprc` among all its pairs, and the same `by_degree`."""
+    negatives: float | None = None
+    """If the candidates were given: how many a query had, on average."""
 
     @classmethod
     def of(
@@ -76,10 +79,14 @@ class Evaluation:
             split=split,
             **caveats,
             ties={"rule": "mean rank", "best": metrics(ranks[2]), "worst": metrics(ranks[3])},
-            by_side={"head": _summary(ranks[:, 1]), "tail": _summary(ranks[:, 0])},
+            by_side={
+                name: _summary(ranks[:, at])
+                for name, at in (("head", 1), ("tail", 0))
+                if np.isfinite(ranks[0, at]).any()
+            },
             by_relation=groups(relations),
             by_structure=groups(structures),
-            each=(1 / ranks[1]).mean(0),
+            each=np.nanmean(1 / ranks[1], 0),
             **_summary(ranks),
         )
 
@@ -92,6 +99,10 @@ class Evaluation:
             "have an entity that training lacks": self.unseen,
         }
         notes = [f"{count:,} of these triples {what}." for what, count in counts.items() if count]
+        if self.negatives is not None:
+            notes.append(
+                f"Ranked among given candidates: {self.negatives:.4g} a query, on average."
+            )
         if untested := self.untested_relations:
             names = [shown(name, self.relation_labels) for name in untested[:_NAMES_SHOWN]]
             listed = ", ".join(names) + ", ..." * (len(untested) > len(names))

@@ -33,7 +33,7 @@ class Outcome:
     parameters: int
     train_seconds: float
     seconds: float
-    """With checks, circle evidence and the test; since the last start, if it was resumed."""
+    """With checks, the scorer and the test; since the last start, if it was resumed."""
     each: Sequence[float]
     """The score of each held-out triple."""
 

@@ -159,6 +159,7 @@ class EdgeModel(nn.Module):
         """A model on these entity vectors, detached, that shares all its other weights."""
         other = copy(self)
         other._modules = dict(self._modules)
+        vars(other).pop("seen", None)  # a run's note of which facts these tables learnt
         tables = {name: nn.Parameter(rows.detach()) for name, rows in fields.items()}
         other.entities = nn.ParameterDict(tables)
         other.num_entities, other.entity_names = len(fields["embedding"]), None

@@ -90,6 +90,7 @@ class _Recomputed(torch.autograd.Function):
         (residual,), (rows,) = ctx.saved_tensors, gradient.nonzero(as_tuple=True)
         with torch.enable_grad():
             some = residual.detach()[rows].requires_grad_()
-            inputs = some, ctx.readout.weights
-            to_some, to_weights = torch.autograd.grad(ctx.readout(some), inputs, gradient[rows])
+            inputs = [some, *[ctx.readout.weights] * ctx.needs_input_grad[2]]
+            to_some, *others = torch.autograd.grad(ctx.readout(some), inputs, gradient[rows])
+        to_weights = others[0] if others else None
         return None, residual.new_zeros(residual.shape).index_copy_(0, rows, to_some), to_weights

@@ -14,6 +14,8 @@ from torch.nn.functional import pad
 from dglkepa.errors import InputError
 from dglkepa.ops.simd import LANES
 
+_WORTH_A_THREAD = 128
+
 parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
 serial_kernel = numba.njit(nogil=True, cache=True, error_model="numpy")
 inlined = numba.njit(inline="always", error_model="numpy")
@@ -71,7 +73,7 @@ def in_threads(work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
 
 def in_parts(work: Callable[[slice], Any], count: int) -> list[Any]:
     """`in_threads` on a few even slices of `range(count)`."""
-    parts = max(1, min(count // 8, 4 * torch.get_num_threads() - 3))
+    parts = max(1, min(count // _WORTH_A_THREAD, 4 * torch.get_num_threads() - 3))
     return in_threads(
         work, [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
     )

@@ -25,6 +25,11 @@ class Backtest:
         found = facts.index(facts.valid).holds(tried)
         self._weights = calibrate(self._inputs(measured, tried), found, shares)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = "There are no probabilities: a trial of this search found too few validation facts."
+        return (note,) * (self._weights is None)
+
     def scores(self, scorer: Scorer, triples: Triples) -> np.ndarray:
         inputs = self._inputs(scorer, triples)
         return inputs[:, 0] if self._weights is None else log_odds(inputs, self._weights)

@@ -52,4 +52,5 @@ def _effects(scorer: Scorer, query: Query) -> np.ndarray:
     for row, (_, _, where) in zip(varied[1:], scorer.layout, strict=True):
         row[where] = typical[where]
     scores = scorer.scores(pair._replace(starts=np.array([0, len(varied)])), varied)
+    scores, _ = scorer.calibrated(scores, 0 * scores)
     return scores[0] - scores[1:]

@@ -11,7 +11,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import hold_out
 from dglkepa.data.triples import Queries, distinct
 from dglkepa.nn.base import EdgeModel
-from dglkepa.rules.mining import mine
+from dglkepa.rules.mining import Rules, mine
 from dglkepa.sampling.mistakes import mistakes
 from dglkepa.scoring.calibration import calibrate
 from dglkepa.scoring.learnt import Learnt
@@ -30,8 +30,10 @@ ENOUGH_FALSE = 50
 """With fewer labelled false triples than this, and than true ones, generated ones join them."""
 
 
-def fit_scorer(model: EdgeModel, facts: Facts, recipe: Recipe) -> Learnt:
-    """Rules from the training facts, and the rest from the validation facts. Where those are few,
+def fit_scorer(
+    model: EdgeModel, facts: Facts, recipe: Recipe, rules: Rules | None = None
+) -> Learnt:
+    """`rules` from the training facts, and the rest from the validation facts. Where those are few,
     some training facts join them, and a quick model that never saw them stands in."""
     effort, random = recipe.circles or 1, np.random.default_rng(0)
     facts = replace(facts, test=no_triples(), false_test=no_triples())
@@ -47,7 +49,7 @@ def fit_scorer(model: EdgeModel, facts: Facts, recipe: Recipe) -> Learnt:
     sample = math.ceil(effort * sample)
     given, valid = _with_some_mirrors(facts)
     valid, index = random.permutation(valid)[:sample], facts.index(given)
-    scorer = Scorer(model, facts, index, Learnt(mine(index.graph, effort, facts.target)))
+    scorer = Scorer(model, facts, index, Learnt(rules or mine(index.graph, effort, facts.target)))
     if len(valid) >= FEWEST_FACTS:
         scorer.learnt = with_ranker(scorer, valid)
     scorer.learnt = with_classifier(scorer, valid, facts.false_valid)
@@ -91,7 +93,9 @@ def _with_some_mirrors(facts: Facts) -> tuple[Triples, Triples]:
 
 def with_ranker(scorer: Scorer, valid: Triples) -> Learnt:
     facts = scorer.facts
-    asked, _ = Pairs.of(Queries.both_ways(valid, len(facts.relations)), scorer.index)
+    lacking = Queries.both_ways(valid, len(facts.relations))
+    queries = map(np.concatenate, zip(lacking, _complete_queries(facts, len(valid)), strict=True))
+    asked, _ = Pairs.of(Queries(*queries), scorer.index)
     parts = [
         (each.pairs, each.columns.astype(np.float16)) for _, each in scorer.shortlists(*asked[:2])
     ]
@@ -116,6 +120,16 @@ def with_ranker(scorer: Scorer, valid: Triples) -> Learnt:
     # Users read the head of a list, so that is where the probabilities must hold.
     head = pairs.places(scores) < 10
     return replace(scorer.learnt, ranker=ranker, calibration=calibrate(inputs[head], true[head]))
+
+
+def _complete_queries(facts: Facts, count: int) -> Queries:
+    """Some that have answers and lack none. From these the ranker learns to say "none of these",
+    as it must where both of a person's parents are known."""
+    random, train = np.random.default_rng(0), facts.held_out("train")
+    rows = random.choice(len(train), min(len(train), count), replace=False)
+    queries = Queries.both_ways(train[rows], len(facts.relations))
+    complete = np.flatnonzero(facts.index(facts.valid).counts(*queries[:2]) == 0)
+    return queries.pick(random.permutation(complete)[: count // 2])
 
 
 def with_classifier(scorer: Scorer, true: Triples, false: Triples) -> Learnt:

@@ -129,11 +129,14 @@ class Scorer:
             return np.nan_to_num(-columns[:, self.column(self.distance, "distance")])
         return self.learnt.ranker.scores(columns, pairs.relation[pairs.owners])
 
-    def probabilities(self, scores: np.ndarray, log_sums: np.ndarray) -> np.ndarray:
-        """That answers are true, given the log sum of the scores on their query's shortlist."""
-        if self.learnt.calibration is None:
-            return np.full(len(scores), np.nan)
-        return expit(log_odds(np.column_stack([scores, log_sums]), self.learnt.calibration))
+    def calibrated(self, scores: np.ndarray, log_sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Answers' scores as log odds, which compare between queries too, and their probabilities.
+        `log_sums` are those of the scores on each one's shortlist."""
+        weights = self.learnt.calibration
+        if weights is None or weights[0] <= 0:
+            return scores, np.full(len(scores), np.nan)
+        odds = log_odds(np.column_stack([scores, log_sums]), weights)
+        return odds, expit(odds)
 
     def triple_columns(self, triples: Triples, with_model: bool = True) -> np.ndarray:
         """The scores of each triple's tail and of its head, then the graph's evidence for both,
@@ -162,6 +165,8 @@ class Scorer:
         """That each triple is true, where half of all are. The model has learnt the known facts,
         wrong ones too, so they are judged without it."""
         odds, known = np.empty(len(triples)), self.index.holds(triples)
+        if self.facts.target:  # the judge of new triples was fitted on the target alone
+            known |= ~np.isin(triples[:, 1], self.facts.target)
         for is_known, network in enumerate((self.learnt.new_triples, self.learnt.known_triples)):
             for rows in in_batches(triples, np.flatnonzero(known == is_known)):
                 if network is None:

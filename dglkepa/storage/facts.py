@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from dglkepa.data.facts import Facts, Schema
+from dglkepa.data.facts import SETS, Facts, Schema, no_triples
 from dglkepa.data.literals import LITERALS, no_literals
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.storage.folder import (
@@ -20,8 +20,6 @@ from dglkepa.storage.folder import (
     write_table,
     write_tensors,
 )
-
-TRIPLE_SETS = ("train", "valid", "test", "false_valid", "false_test")
 
 
 class _Names(BaseModel):
@@ -46,7 +44,7 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
         "target": facts.target,
         "notes": facts.notes,
     }
-    triples = {name: torch.tensor(getattr(facts, name)) for name in TRIPLE_SETS}
+    triples = {name: torch.tensor(getattr(facts, name)) for name in SETS}
     files = {
         "names": write_json(folder, "names", names),
         "triples": write_tensors(folder, "triples", triples),
@@ -58,12 +56,13 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
 
 def read_facts(folder: Path, files: dict[str, str]) -> Facts:
     names = _Names.model_validate(_from_version_1(read_json(folder, files["names"])))
-    triples = read_tensors(folder, files["triples"])
+    triples = {"false_train": torch.from_numpy(no_triples())}  # which version 1 did not keep
+    triples |= read_tensors(folder, files["triples"])
     literals = read_table(folder, files["literals"]) if "literals" in files else no_literals()
     facts = Facts(
         Vocabulary(names.entities, "entity"),
         Vocabulary(names.relations, "relation"),
-        **{name: triples[name].numpy() for name in TRIPLE_SETS},
+        **{name: triples[name].numpy() for name in SETS},
         schema=names.types,
         display_names=names.display_names,
         relation_display_names=names.relation_display_names,
@@ -93,7 +92,7 @@ def _ids_are_in_range(facts: Facts) -> bool:
         return False
     if len(facts.candidates.types) != entities:
         return False
-    for name in TRIPLE_SETS:
+    for name in SETS:
         triples = getattr(facts, name)
         if triples.dtype != np.int64 or triples.shape[1:] != (3,):
             return False

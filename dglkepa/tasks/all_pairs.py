@@ -66,6 +66,7 @@ class Grid(NamedTuple):
                 kept &= (heads <= tails) | ~(
                     np.isin(tails, self.heads) & np.isin(heads, self.tails)
                 )
+            kept &= ~facts.denied.holds(triples)
             yield triples[kept & (include_known | ~index.holds(triples))]
 
     def others(self, scorer: Scorer, facts: Triples, most: int) -> tuple[Triples, float]:
@@ -102,7 +103,7 @@ def all_pairs(
     return Predictions(
         rows if k is None else rows[:k],
         scorer.facts,
-        (note,) * (k is not None),
+        (note,) * (k is not None) + rows.backtest.notes,
         {"checked": len(rows)},
     )
 

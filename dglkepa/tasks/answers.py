@@ -15,6 +15,8 @@ from dglkepa.text import printable, table
 
 _ALWAYS = ("head", "relation", "tail", "score", "distance", "known")
 _ROWS_AT_ONCE = 20_000
+FEW_FACTS = 3
+"""An entity with fewer is marked in lists."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Prediction:
     problem: str | None = None
     """Why a row of a file could not be scored or answered."""
     explanation: Explanation | None = None
+    few_facts: str | None = None
+    """Which end has fewer than three facts, if any: as in "head: 1" or "head: 0, tail: 2"."""
 
     def to_dict(self) -> dict[str, Any]:
         values = {k: value for k, value in vars(self).items() if k in _ALWAYS or value is not None}
@@ -54,14 +58,21 @@ def named(facts: Facts, triples: Triples, **columns: np.ndarray) -> list[Predict
     """A prediction for each triple. `columns` hold its further fields, with NaN for None."""
     entities, relations = facts.entities, facts.relations
     values = (np.where(each != each, None, each).tolist() for each in columns.values())  # type: ignore[call-overload]
+    marks = (
+        ", ".join(
+            f"{end}: {n}" for end, n in zip(("head", "tail"), ends, strict=True) if n < FEW_FACTS
+        )
+        for ends in facts.degrees[triples[:, ::2]].tolist()
+    )
     return [
         Prediction(
             entities[head],
             relations[relation],
             entities[tail],
+            few_facts=mark or None,
             **dict(zip(columns, row, strict=True)),
         )
-        for (head, relation, tail), *row in zip(triples.tolist(), *values, strict=True)
+        for (head, relation, tail), mark, *row in zip(triples.tolist(), marks, *values, strict=True)
     ]
 
 
@@ -110,6 +121,8 @@ class Predictions(Sequence[Prediction]):
     def columns(self) -> dict[str, list[Any]]:
         """The fields in use, as `pandas.DataFrame` takes them."""
         columns = self._fields()
+        if (self.facts.degrees < FEW_FACTS).any():  # in every part of a long file alike
+            columns["few_facts"] = [answer.few_facts or "" for answer in self.answers]
         for part, labels in self._labels.items():
             columns[f"{part}_label"] = [labels.get(name) for name in columns[part]]
         if any(answer.explanation for answer in self.answers):

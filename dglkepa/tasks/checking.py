@@ -22,14 +22,10 @@ def listed(
 ) -> list[Prediction]:
     distances = triple_distances(scorer.model, scorer.facts.canonical(triples))
     known = scorer.index.holds(triples)
+    # Scores that give no probabilities are not odds either.
+    odds = np.where(np.isnan(more.get("probability", scores)), np.nan, scores)
     return named(
-        scorer.facts,
-        triples,
-        score=scores,
-        log_odds=scores,
-        distance=distances,
-        known=known,
-        **more,
+        scorer.facts, triples, score=scores, log_odds=odds, distance=distances, known=known, **more
     )
 
 

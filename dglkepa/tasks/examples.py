@@ -38,9 +38,9 @@ def read_examples(
     if source is None:
         return Examples(getattr(facts, split), getattr(facts, f"false_{split}"))
     table = read_triples(source, options)
-    triples, problems = row_ids(table, Names(facts))
+    triples, problems = rows = row_ids(table, Names(facts))
     left_out = problems_note(f"Rows of {split} left out", table, problems)
-    usable = ~np.isin(np.arange(len(triples)), list(problems))
+    usable = rows.usable
     if not usable.any():
         raise InputError(f"The run can take none of these triples. {left_out[0]}")
     labels = np.ones(len(triples), dtype=bool) if table.labels is None else table.labels

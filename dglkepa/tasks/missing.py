@@ -34,14 +34,14 @@ def missing_facts(
     facts = scorer.facts
     queries = queries or int(np.clip(PAIRS // len(facts.entities), QUERIES[0], QUERIES[-1]))
     triples, note = _search(scorer, k, relations, queries)
-    triples = triples[~facts.index(facts.false_valid, facts.false_test).holds(triples)]
+    triples = triples[~facts.denied.holds(triples)]
     backtest = Backtest(measured, _search(measured, 0, relations, min(queries, QUERIES[-1]))[0])
     scores = backtest.scores(scorer, triples)
     rows = highest(scores, k)
     answers = listed(
         scorer, triples[rows], scores[rows], probability=backtest.probabilities(scores[rows])
     )
-    return Predictions(answers, facts, (note,), {"checked": len(triples)})
+    return Predictions(answers, facts, (note, *backtest.notes), {"checked": len(triples)})
 
 
 def _search(scorer: Scorer, k: int, relations: Sequence[int], count: int) -> tuple[Triples, str]:

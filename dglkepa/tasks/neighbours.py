@@ -7,7 +7,9 @@ import numpy as np
 from dglkepa.data.facts import Facts
 from dglkepa.data.names import shown
 from dglkepa.nn.base import EdgeModel
+from dglkepa.tasks.answers import FEW_FACTS
 from dglkepa.tasks.export import entity_vectors
+from dglkepa.tasks.sheets import data_frame
 from dglkepa.text import table
 
 
@@ -20,19 +22,31 @@ class Neighbour(NamedTuple):
 class Neighbours(list[Neighbour]):
     """Nearest first. It prints as a table."""
 
-    def __init__(self, found: list[Neighbour], display_names: dict[str, str]) -> None:
+    def __init__(self, found: list[Neighbour], facts: Facts) -> None:
         super().__init__(found)
-        self.display_names = display_names
+        self.display_names = facts.display_names
+        counts = {name: int(facts.degrees[facts.entities.id(name)]) for name, _ in found}
+        self.few_facts = {name: count for name, count in counts.items() if count < FEW_FACTS}
 
     def to_dict(self) -> dict[str, Any]:
-        def label(name: str) -> dict[str, str]:
-            return {"label": self.display_names[name]} if name in self.display_names else {}
+        def more(name: str) -> dict[str, Any]:
+            columns: dict[str, dict] = {"label": self.display_names, "few_facts": self.few_facts}
+            return {key: values[name] for key, values in columns.items() if name in values}
 
-        return {"neighbours": [each._asdict() | label(each.entity) for each in self]}
+        return {"neighbours": [each._asdict() | more(each.entity) for each in self]}
+
+    def to_pandas(self) -> Any:
+        rows = self.to_dict()["neighbours"]
+        keys = dict.fromkeys([*Neighbour._fields, *(key for row in rows for key in row)])
+        return data_frame({key: [row.get(key) for row in rows] for key in keys})
 
     def __repr__(self) -> str:
-        rows = [(shown(name, self.display_names), similarity) for name, similarity in self]
-        return table(Neighbour._fields, rows)
+        header = [*Neighbour._fields, *["few_facts"] * bool(self.few_facts)]
+        rows = [
+            (shown(name, self.display_names), similarity, self.few_facts.get(name))
+            for name, similarity in self
+        ]
+        return table(header, [row[: len(header)] for row in rows])
 
 
 def nearest_entities(model: EdgeModel, facts: Facts, entity: int, k: int) -> Neighbours:
@@ -46,4 +60,4 @@ def nearest_entities(model: EdgeModel, facts: Facts, entity: int, k: int) -> Nei
     found = [
         Neighbour(facts.entities[peers[i]], float(cosines[i])) for i in order[order != own][:k]
     ]
-    return Neighbours(found, facts.display_names)
+    return Neighbours(found, facts)

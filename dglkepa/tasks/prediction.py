@@ -76,7 +76,8 @@ class Predictor:
         found = Answers.joined(parts)
         chances = np.full(len(found.query), np.nan)
         if self.scorer:
-            chances = self.scorer.probabilities(found.score, log_sums[found.query])
+            scores, chances = self.scorer.calibrated(found.score, log_sums[found.query])
+            found = found._replace(score=scores)
         queries, slots = spread(np.searchsorted(found.query, np.arange(len(log_sums) + 1)), places)
         return found.pick(slots)._replace(query=queries), chances[slots]
 
@@ -89,6 +90,8 @@ class Predictor:
         known = self.index.has(queries)
         columns = {"score": found.score, "distance": found.distance, "known": known}
         if self.scorer:
+            if target := self.facts.target:  # they were calibrated on the target alone
+                chances[~np.isin(queries.relation % len(self.facts.relations), target)] = np.nan
             columns |= {
                 "circles": found.score + found.distance,
                 "probability": np.where(known, np.nan, chances),
@@ -206,4 +209,8 @@ class Predictor:
         allowed = (found.entity != anchor[found.query]) | self.index.reflexive[
             relation[found.query]
         ]
+        denied = self.facts.denied
+        if len(denied.answers):
+            asked = Queries(anchor[found.query], relation[found.query], found.entity)
+            allowed &= ~denied.has(asked) | self.index.has(asked)
         return allowed & self.among.lists(found.entity) if self.among else allowed

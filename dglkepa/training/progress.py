@@ -36,6 +36,10 @@ class Progress(BaseModel):
     ending: Literal["finished", "stopped early", "diverged"] | None = None
     refit: bool | None = None
     """What is to follow on all facts: training anew, nothing, or for None a short fit."""
+    changed: int = 0
+    """How many facts updates have added and removed since."""
+    last_update: dict[str, int] = {}
+    """What the last of them changed."""
 
 
 @dataclass

@@ -196,7 +196,7 @@ def test_bad_features_get_a_plain_error(features, message):
 
 def test_what_an_encoder_cannot_take(shop_run):
     triples, features = shop(range(5), 0)
-    with pytest.raises(InputError, match="never saw the relation 'near'"):
+    with pytest.raises(InputError, match="has no relation 'near'"):
         shop_run.apply_to([*triples, ("item0", "near", "item1")], features)
     with pytest.raises(InputError, match="11 features"):
         shop_run.apply_to(triples, {name: row[:3] for name, row in features.items()})

@@ -60,8 +60,11 @@ def test_networkx_gives_types_names_and_direction(named):
     graph.add_nodes_from([(2, {"type": "river", "length": 134}), (3, {"name": "Alone"})])
     facts = read_facts(graph)
     assert len(facts.train) == 1 and facts.undirected == (0,)
-    assert (facts.entities.names, facts.schema.node_counts) == (["2", "1"], {"river": 1, "town": 1})
-    assert facts.display_names == {"1": "Bath"}
+    assert (facts.entities.names, facts.schema.node_counts) == (
+        ["3", "2", "1"],
+        {"entity": 1, "river": 1, "town": 1},
+    )
+    assert facts.display_names == {"1": "Bath", "3": "Alone"}
     assert sorted(facts.literals["value"].to_pylist()) == ["134", "Alone", "Bath"]
     assert named(read_facts(nx.DiGraph([("a", "b")]))) == [("a", "edge", "b")]
 

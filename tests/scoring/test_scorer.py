@@ -85,6 +85,12 @@ def test_the_top_of_predict_is_not_doubted_by_score(run, blind):
     assert np.mean(chances > 0.5) > 0.9
 
 
+def test_a_query_that_lacks_no_answer_gets_no_likely_one(run):
+    complete = {(h, r, "?") for h, r, _ in named(run.facts, run.facts.train) if r == "lives_at"}
+    top = run.predict_many(sorted(complete), k=1)
+    assert len(top) > 50 and np.mean([each.probability > 0.5 for each in top]) < 0.05
+
+
 def test_probabilities_hold_on_the_test_facts(run):
     before = knowing(run, np.concatenate([run.facts.train, run.facts.valid]))
     true = set(named(run.facts, run.facts.test))
@@ -106,7 +112,7 @@ def test_removing_the_facts_shown_lowers_the_score(run, blind):
             fewer = knowing(run, train[[fact not in shown for fact in named(run.facts, train)]])
             after = fewer.predict(head, relation, candidates=[best.tail])
             drops.append(best.score - after[0].score)
-    assert len(drops) >= 15 and np.mean(np.array(drops) > 0) >= 0.9 and np.median(drops) > 1
+    assert len(drops) >= 15 and np.mean(np.array(drops) > 0) >= 0.95 and np.median(drops) > 0.5
 
 
 def test_a_list_of_candidates_changes_no_score(blind):

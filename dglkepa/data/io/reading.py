@@ -1,6 +1,6 @@
 """A whole graph as records: from a file, an object, a folder or a list of files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -29,13 +29,18 @@ from dglkepa.errors import InputError
 _FILES_SHOWN = 8
 
 
-def read_records(source: Any, options: ReadOptions) -> dict[str, Records]:
-    """The records of each split that the source has. With none given, all is "train"."""
+def read_records(
+    source: Any, options: ReadOptions, known: Sequence[str] | None = None
+) -> dict[str, Records]:
+    """The records of each split that the source has. With none given, all is "train".
+
+    With `known` entities, it adds to their graph, and so a node table may describe any node."""
+    contents = Contents(splits={"train": source})
     if isinstance(source, Path) and is_folder(source):
-        return _Reader(listing.of_folder(source), options).read()
-    if is_list_of_files(source):
-        return _Reader(listing.of_list([Path(p).expanduser() for p in source]), options).read()
-    return _Reader(Contents(splits={"train": source}), options).read()
+        contents = listing.of_folder(source)
+    elif is_list_of_files(source):
+        contents = listing.of_list([Path(p).expanduser() for p in source])
+    return _Reader(contents, options, known).read()
 
 
 def is_list_of_files(source: Any) -> bool:
@@ -47,8 +52,10 @@ def is_list_of_files(source: Any) -> bool:
 
 
 class _Reader:
-    def __init__(self, contents: Contents, options: ReadOptions) -> None:
-        self.contents, self.options = contents, options
+    def __init__(
+        self, contents: Contents, options: ReadOptions, known: Sequence[str] | None
+    ) -> None:
+        self.contents, self.options, self.known = contents, options, known
         self.chosen = options.column_list()
         self.notes: list[str] = []
 
@@ -73,6 +80,8 @@ class _Reader:
         return parts
 
     def _load(self, source: Any) -> Grid | Records:
+        if isinstance(source, Records):
+            return source
         table = read_source(source, self.options, min_width=2)
         header = self.contents.headers.get(subject(source)) if isinstance(source, Path) else None
         if header is None or isinstance(table, Records):
@@ -139,13 +148,14 @@ class _Reader:
         if not (given or found or texts):
             return []
         ends = ends_of(*(part.edges for part in parts.values()))
+        ends = pa.concat_arrays([ends, pa.array(self.known or (), pa.string())])
         tables = [(source, self._load(source), True) for source in given]
         tables += [(path, table, self.contents.root is None) for path, table in found.items()]
         described, read = [], []
         for source, table, asked_for in tables:
             named = type_in_name(Path(source)) if len(tables) > 1 and _is_path(source) else ""
             records = read_nodes(table, ends, named) if isinstance(table, Grid) else table
-            if _describes(records, ends):
+            if _describes(records, ends) or (asked_for and self.known):
                 described.append(replace(records, edges=Records().edges))
                 read += [source] * (not asked_for)
             elif asked_for:
