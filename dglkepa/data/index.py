@@ -60,13 +60,21 @@ class TripleIndex:
     def spans(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """Each query's (start, stop) in `answers`."""
         keys = self.key(anchor, relation)
-        return self._starts[np.searchsorted(self._keys, np.stack([keys, keys + 1], axis=-1))]
+        return self._starts[self._places(np.stack([keys, keys + 1], axis=-1))]
 
     def groups(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """Each query's place in `queries()`, or -1."""
         keys = self.key(anchor, relation)
-        places = np.searchsorted(self._keys, keys)
+        places = self._places(keys)
         return np.where(self._keys.take(places, mode="clip") == keys, places, -1)
+
+    def _places(self, keys: np.ndarray) -> np.ndarray:
+        if min(keys.size, len(self._keys)) < 2**15:
+            return np.searchsorted(self._keys, keys)
+        # Many keys are found several times as fast in order, which spares the cache.
+        order, places = np.argsort(keys, axis=None), np.empty(keys.size, np.int64)
+        places[order] = np.searchsorted(self._keys, keys.ravel()[order])
+        return places.reshape(keys.shape)
 
     @cached_property
     def anchors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

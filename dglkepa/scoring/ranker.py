@@ -74,7 +74,7 @@ class Ranker(nn.Module):
 
     @classmethod
     def load(cls, weights: Mapping[str, Tensor]) -> "Ranker":
-        with torch.device("meta"):
+        with torch.random.fork_rng(devices=[]):
             ranker = cls(len(weights["mean"]), len(weights["slots"]))
         ranker.load_state_dict(weights, assign=True)
         return ranker

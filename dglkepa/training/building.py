@@ -62,7 +62,9 @@ def model_with(
 def _shell(facts: Facts, recipe: Recipe, kind: type[EdgeModel]) -> EdgeModel:
     """A model of the right shapes that takes next to no memory."""
     # A user's model may hold constants that are not saved with its weights.
-    device = "cpu" if recipe.model.startswith(CUSTOM) else "meta"
+    # Arithmetic on the meta device imports torch's compiler, which only large maps are worth.
+    is_small = len(facts.relations) * recipe.dim**2 < 2**25
+    device = "cpu" if is_small or recipe.model.startswith(CUSTOM) else "meta"
     with torch.random.fork_rng(devices=[]), torch.device(device):
         model = kind(0, len(facts.relations), **recipe.model_options())
     with torch.device("meta"):
