@@ -9,7 +9,7 @@ from dglkepa.api.cluster import FilePath, hand_over, lead, leading
 from dglkepa.api.destination import destination
 from dglkepa.api.request import read_request
 from dglkepa.api.run import Run
-from dglkepa.api.starting import choose_start
+from dglkepa.api.starting import choose_start, text_model_for
 from dglkepa.api.training import completed, last_fit_share, train_here, with_scorer
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
@@ -48,7 +48,9 @@ def fit(
 
     `model` is a name, or your own subclass of `EdgeModel`. `recipe` is "fast" (the default),
     "best", "paper", a `Recipe` or a .json file from `tune`. `settings` such as `dim`, `epochs`,
-    `seed` and `encoder` replace its fields. `features` are node features, for an encoder to read.
+    `seed` and `encoder` replace its fields. `features` are node features, for an encoder to read,
+    or "text". Names, descriptions and attributes are evidence unless `names=False`, and
+    `text_model` names a sentence-transformers model that reads them too.
     The other keywords of `load`, such as `nodes` and `undirected`, replace those of `options`.
 
     With `out`, every check is saved there, and `resume` goes on from the last. With `overwrite`,
@@ -73,6 +75,7 @@ def fit(
             resumed = Run.load(target.resumed, request.kind) if target.resumed else None
             had_ended = resumed and resumed.progress.ending
             start = choose_start(request, resumed, init_from)
+            text_model = text_model_for(start, request, resumed)
             progress = start.checkpoint.progress
             keeps_last_fit = refit in (None, progress.refit)
             progress.refit = progress.refit if refit is None else refit
@@ -96,6 +99,6 @@ def fit(
         state = trained if keeps_last_fit else replace(trained, final_model=None)
         state = completed(state, placed, stopper)
         if not stopper.interrupted:
-            state = with_scorer(state, placed)
+            state = with_scorer(state, placed, text_model)
         folder = target.finish(state, is_saved=state is trained, interrupted=stopper.interrupted)
     return Run(state, folder)

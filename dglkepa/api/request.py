@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from dglkepa.api.cluster import is_split, read_data
+from dglkepa.api.texts import load_text_model, node_features
 from dglkepa.data.facts import Facts
-from dglkepa.data.features import read_features
 from dglkepa.data.options import ReadOptions
+from dglkepa.lexical.model import TextModel
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class, model_name
 from dglkepa.training.building import ModelClass
@@ -25,6 +26,7 @@ class Request:
     """The settings that replace the recipe's."""
     kind: ModelClass
     features: Tensor | None
+    text_model: TextModel | None = None
 
 
 def read_request(
@@ -40,11 +42,15 @@ def read_request(
     asked = {"model": model_name(kind) if kind else model} | settings
     asked = {name: value for name, value in asked.items() if value is not None}
     facts = read_data(data, options_for(recipe, data, options, asked))
+    written = recipe.model_dump() if isinstance(recipe, Recipe) else {}
+    if text_model := load_text_model(written | asked, facts, features is not None):
+        asked["text_model"] = text_model.name
     rows = None
     if features is not None:
-        rows = torch.from_numpy(read_features(features, data, facts).for_entities(facts))
+        found = node_features(features, data, facts, text_model)
+        rows = torch.from_numpy(found.for_entities(facts))
         asked |= {"encoder": asked.get("encoder") or "rgcn", "feature_width": rows.shape[1]}
-    return Request(facts, options, recipe, asked, kind, rows)
+    return Request(facts, options, recipe, asked, kind, rows, text_model)
 
 
 def options_for(

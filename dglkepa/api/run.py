@@ -17,11 +17,11 @@ from dglkepa.api.destination import claimed_for_run, replace_run
 from dglkepa.api.saving import RunState, read_state, write_state
 from dglkepa.api.scorers import Scorers
 from dglkepa.api.seen import Seen
+from dglkepa.api.texts import node_features
 from dglkepa.api.updating import applied, updated
 from dglkepa.data.candidates import Candidates
 from dglkepa.data.changes import changed
 from dglkepa.data.facts import Facts
-from dglkepa.data.features import read_features
 from dglkepa.data.graph import to_heterograph
 from dglkepa.data.io.tables import read_triples
 from dglkepa.data.names import Name, Names, RelationName
@@ -29,6 +29,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.errors import InputError
 from dglkepa.evaluation.metrics import Evaluation
+from dglkepa.lexical.model import TextModel
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
@@ -323,7 +324,8 @@ class Run:
         if features is not None and not self.recipe.feature_width:
             raise InputError("This run was not fitted with `features`. Leave them out.")
         facts = read_facts(data, replace(options or ReadOptions(), **reading))
-        given = None if features is None else read_features(features, data, facts)
+        model = TextModel(self.recipe.text_model) if self.recipe.text_model else None
+        given = None if features is None else node_features(features, data, facts, model)
         return Run(applied(self.scorers.state_with_scorer(), facts, given))
 
     @cached_property

@@ -7,8 +7,10 @@ from dglkepa.api.cluster import FilePath
 from dglkepa.api.request import Request
 from dglkepa.api.resuming import facts_to_resume
 from dglkepa.api.run import Run
+from dglkepa.api.texts import load_text_model
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
+from dglkepa.lexical.model import TextModel
 from dglkepa.training.building import start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split
 from dglkepa.training.presets import make_recipe
@@ -27,6 +29,14 @@ def choose_start(request: Request, resumed: Run | None, init_from: Run | FilePat
         return fresh_start(request)
     earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
     return start_from(earlier, request)
+
+
+def text_model_for(start: Start, request: Request, resumed: Run | None) -> TextModel | None:
+    """Loaded before training, also where only an earlier run's recipe names it."""
+    is_done = resumed and resumed.state.learnt and start.checkpoint.progress.ending
+    if request.text_model or is_done or not (start.recipe.names and start.recipe.circles):
+        return request.text_model
+    return load_text_model(start.recipe.model_dump(), start.facts, has_features=False)
 
 
 def _start(

@@ -10,6 +10,7 @@ import torch
 from dglkepa.api.saving import RunState, write_state
 from dglkepa.data.facts import Facts
 from dglkepa.errors import DivergedError, InputError
+from dglkepa.lexical.model import TextModel
 from dglkepa.nn.base import EdgeModel
 from dglkepa.scoring.fitting import fit_scorer
 from dglkepa.training.building import model_with
@@ -71,12 +72,13 @@ def train_here(start: Start, device: str, folder: Path | None, should_stop: Shou
     return train(trainer, facts, recipe, folder, should_stop)
 
 
-def with_scorer(state: RunState, device: str) -> RunState:
+def with_scorer(state: RunState, device: str, text_model: TextModel | None = None) -> RunState:
     """The run with its scorer fitted, unless it has one or its recipe wants none."""
     if state.learnt or not state.recipe.circles or state.checkpoint.progress.ending == "diverged":
         return state
     model = state.model.computing_on(torch.device(device))
-    return replace(state, learnt=fit_scorer(model, state.facts, state.recipe_as_trained))
+    learnt = fit_scorer(model, state.facts, state.recipe_as_trained, text_model=text_model)
+    return replace(state, learnt=learnt)
 
 
 def last_fit_share(facts: Facts, refit: bool | None) -> float:

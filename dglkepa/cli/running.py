@@ -34,6 +34,10 @@ RecipeOption = Annotated[
 EpochsOption = Annotated[
     int | None, typer.Option(metavar="N", help="Train this many, with no early stop.")
 ]
+TextModelOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A sentence-transformers model or folder, to compare texts."),
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

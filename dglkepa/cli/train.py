@@ -15,6 +15,7 @@ from dglkepa.cli.running import (
     ModelOption,
     RecipeOption,
     SetOption,
+    TextModelOption,
     ThreadsOption,
     parse_settings,
 )
@@ -38,6 +39,8 @@ def _describe(facts: "Facts") -> None:
 def _report(run: "Run", out: Path) -> None:
     """Say where the run is, and how training ended."""
     say(str(run))
+    if run.state.learnt and (read := str(run.state.learnt.reading)):
+        say(f"Besides the facts, the scorer reads {read}. --no-names leaves them out.")
     if run.folder and run.folder != out.expanduser().resolve():
         say(
             f"{out} still holds the earlier run. This one is in {out / run.folder.name}: "
@@ -71,8 +74,12 @@ def train(
     ] = None,
     features: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Node features for the encoder: Parquet or .npz."),
+        typer.Option(metavar="FILE", help="For the encoder: a Parquet or .npz file, or text."),
     ] = None,
+    no_names: Annotated[
+        bool, typer.Option("--no-names", help="Use structure alone: no text and no attributes.")
+    ] = False,
+    text_model: TextModelOption = None,
     settings: SetOption = None,
     max_seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Fit training into about this long.")
@@ -129,7 +136,7 @@ def train(
         return
 
     named = {"model": model, "dim": dim, "epochs": epochs, "readout": readout, "seed": seed}
-    named["encoder"] = encoder
+    named |= {"encoder": encoder, "text_model": text_model, "names": False if no_names else None}
     asked: dict[str, Any] = parse_settings(settings, Recipe)
     asked |= {name: value for name, value in named.items() if value is not None}
     with using_threads(threads):

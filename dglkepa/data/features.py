@@ -1,6 +1,6 @@
 """Node features, as a float32 row for each entity."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,15 +44,19 @@ class NodeFeatures(NamedTuple):
         return self.rows[places]
 
 
-def read_features(source: Any, data: Any, facts: Facts) -> NodeFeatures:
+def read_features(
+    source: Any, data: Any, facts: Facts, of_texts: Callable[[], np.ndarray]
+) -> NodeFeatures:
     """From an array, a dict by entity name or by node type, a data frame indexed by name, a file
-    such as `export` writes, or the name of a feature in the `ndata` of `data`."""
+    such as `export` writes, the name of a feature in the `ndata` of `data`, or "text"."""
     graph = data[0] if is_instance(data, "dgl.data", "DGLDataset") else data
     if isinstance(source, str) and is_instance(graph, "dgl", "DGLHeteroGraph"):
         stored = {name: graph.nodes[name].data for name in graph.ntypes}
         if found := {name: each[source] for name, each in stored.items() if source in each}:
             source = found if len(stored) > 1 else next(iter(found.values()))
     if isinstance(source, str | PathLike):
+        if str(source) == "text":
+            return NodeFeatures(of_texts())
         return _read_file(Path(source).expanduser())
     if is_instance(source, "pandas", "DataFrame"):
         return NodeFeatures(_matrix(source.to_numpy()), list(map(str, source.index)))

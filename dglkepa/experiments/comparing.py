@@ -145,6 +145,8 @@ def _key(facts: Facts, recipe: Recipe, *conditions: object) -> str:
     about = recipe.model_dump(), sizes, facts.schema, facts.undirected, conditions
     digest = hashlib.sha256(repr(about).encode())
     digest.update(np.concatenate(splits).tobytes())
+    if recipe.names:
+        digest.update(repr((facts.entities.names, facts.literals.to_pydict())).encode())
     return digest.hexdigest()[:16]
 
 

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from dglkepa.ops.launch import in_parts
 from dglkepa.ops.matmul import matmul
-from dglkepa.ops.sparse import nearest_by_postings, row_products
+from dglkepa.ops.sparse import arrays, nearest_by_postings, row_products
 
 Rows = Any
 """A `csr_array` of float32 with sorted indices, or a dense array."""
@@ -44,7 +44,7 @@ def cosines(left: Rows, first: np.ndarray, right: Rows, second: np.ndarray) -> n
 
     def sparse(part: slice) -> np.ndarray:
         pairs = (np.ascontiguousarray(each[part], np.int64) for each in (first, second))
-        return row_products(_arrays(left), _arrays(right), *pairs)
+        return row_products(arrays(left), arrays(right), *pairs)
 
     if issparse(left):
         return np.concatenate(in_parts(sparse, len(first)))
@@ -56,10 +56,10 @@ class Postings:
     """An inverted index: for each feature, the rows that have it."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.postings = _arrays(rows), _arrays(rows.tocsc())
+        self.rows, self.postings = arrays(rows), arrays(rows.tocsc())
 
     def nearest(self, queries: Rows, count: int, work: int = WORK) -> Neighbours:
-        found, (starts, *entries) = _none(queries.shape[0], count), _arrays(queries)
+        found, (starts, *entries) = _none(queries.shape[0], count), arrays(queries)
 
         def search(part: slice) -> None:
             asked = starts[part.start : part.stop + 1], *entries
@@ -118,9 +118,3 @@ def _none(queries: int, count: int) -> Neighbours:
 
 def _taken(rows: np.ndarray, places: torch.Tensor) -> torch.Tensor:
     return torch.from_numpy(rows).index_select(0, places).float()
-
-
-def _arrays(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In the one set of types that the kernels are compiled for."""
-    starts, indices = (each.astype(np.int32, copy=False) for each in (rows.indptr, rows.indices))
-    return starts, indices.view(np.uint32), rows.data.astype(np.float32, copy=False)

@@ -1,6 +1,7 @@
 """Vectors from a sentence-transformers model, which runs on this machine."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from hashlib import blake2b
 from os import PathLike
@@ -37,8 +38,19 @@ class TextModel:
         """The vectors so far, by a hash of their text."""
         return {"keys": torch.from_numpy(self._keys), "rows": torch.from_numpy(self._rows)}
 
+    def of_only(self, texts: Texts) -> "TextModel":
+        """One that has the vectors of these texts and of no others."""
+        other, places = copy(self), np.unique(self._places(texts))
+        other._keys, other._rows = self._keys[places], self._rows[places]
+        return other
+
     def vectors(self, *texts: Texts) -> list[np.ndarray]:
         """A unit row of float16 for each text."""
+        places = self._places(*texts)
+        return np.split(self._rows[places], np.cumsum(list(map(len, texts)))[:-1])
+
+    def _places(self, *texts: Texts) -> np.ndarray:
+        """In `_rows`, which gains those that it lacks."""
         written = [text for each in texts for text in spaced(each.written).to_pylist()]
         digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in written)
         keys = np.frombuffer(digests, "<i8")
@@ -48,8 +60,7 @@ class TextModel:
             self._rows = np.concatenate([self._rows, rows]) if len(self._rows) else rows
             self._keys = np.append(self._keys, keys[new])
         order = np.argsort(self._keys)
-        found = self._rows[order[np.searchsorted(self._keys, keys, sorter=order)]]
-        return np.split(found, np.cumsum(list(map(len, texts)))[:-1])
+        return order[np.searchsorted(self._keys, keys, sorter=order)]
 
     def _encode(self, texts: list[str]) -> np.ndarray:
         options = {"batch_size": 64, "normalize_embeddings": True, "show_progress_bar": False}

@@ -56,6 +56,11 @@ class Texts:
         """Each row's entity."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
+    def only(self, *roles: str) -> "Texts":
+        kept = np.isin(self.roles, list(map(ROLES.index, roles)))
+        starts = np.append(0, kept.cumsum())[self.starts]
+        return Texts(starts, self.written.filter(kept), self.words.filter(kept), self.roles[kept])
+
     def joined(self) -> "Texts":
         """With all of an entity's texts as one row."""
         lists = pa.ListArray.from_arrays(self.starts.astype(np.int32), self.written)
@@ -117,9 +122,10 @@ def literals_in(facts: Facts, *roles: str) -> tuple[pa.Table, np.ndarray]:
         return rows, np.zeros(0, np.int64)
     found = pc.index_in(rows["entity"], pa.array(facts.entities.names, pa.string()))
     rows, owners = rows.filter(found.is_valid()), np.asarray(found.drop_null(), np.int64)
-    opaque = pc.equal(readable_parts(facts.entities.names), "").take(owners)
     local = words_of(local_parts(facts.entities.names)).take(owners)
     words = words_of(rows["value"].combine_chunks())
     repeats = pc.or_(pc.equal(rows["entity"], rows["value"]), pc.equal(local, words))
-    kept = ~as_mask(pc.and_(repeats, opaque))
+    kept = ~as_mask(repeats)
+    if not kept.all():
+        kept |= as_mask(pc.not_equal(readable_parts(facts.entities.names), ""))[owners]
     return rows.filter(kept), owners[kept]

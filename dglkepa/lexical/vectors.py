@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from dglkepa.lexical.index import WORK, Neighbours, Rows, cosines, nearest
 from dglkepa.lexical.model import TextModel
@@ -35,6 +36,16 @@ class TextVectors:
     texts: Texts
     rows: Rows
     """A unit vector for each of `texts`."""
+
+    def by_entity(self) -> Rows:
+        """Where no entity has several texts: a row for each, of zeros if it has none."""
+        rows, texts = self.rows, self.texts
+        shape = len(texts.counts), rows.shape[1]
+        if issparse(rows):
+            return csr_array((rows.data, rows.indices, rows.indptr[texts.starts]), shape)
+        found = np.zeros(shape, np.float32)
+        found[texts.owners] = rows
+        return found
 
     def nearest(self, other: "TextVectors", count: int, work: int = WORK) -> Neighbours:
         """For each entity, its `count` nearest in `other`. If that is `self`, it finds itself."""

@@ -1,12 +1,19 @@
 """Dot products of sparse rows. A matrix is its CSR arrays: starts, sorted indices and values."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from dglkepa.ops.launch import kernel_part, serial_kernel
 
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _MOST_FEATURES = 128
+
+
+def arrays(rows: csr_array) -> Matrix:
+    """In the one set of types that the kernels are compiled for."""
+    starts, indices = (each.astype(np.int32, copy=False) for each in (rows.indptr, rows.indices))
+    return starts, indices.view(np.uint32), rows.data.astype(np.float32, copy=False)
 
 
 @serial_kernel
@@ -22,6 +29,36 @@ def row_products(left: Matrix, right: Matrix, first: np.ndarray, second: np.ndar
             i, j = i + (a <= b), j + (b <= a)
         out[pair] = total
     return out
+
+
+@serial_kernel
+def member_products(
+    rows: Matrix,
+    width: int,
+    members: np.ndarray,
+    most: int,
+    spans: np.ndarray,
+    starts: np.ndarray,
+    candidates: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The best and the mean product of a candidate's row with those of the other `members` in its
+    query's span, by a sample of at `most` so many. Pairs are laid out as in `ops.overlap`."""
+    dense = np.zeros(width, np.float32)
+    for query in range(len(spans)):
+        first, last = spans[query, 0], spans[query, 1]
+        stride = max(1, -(-(last - first) // most))
+        for slot in range(starts[query], starts[query + 1] if last > first else 0):
+            candidate, best, total, count = candidates[slot], np.float32(0), np.float32(0), 0
+            for entry in range(rows[0][candidate], rows[0][candidate + 1]):
+                dense[rows[1][entry]] = rows[2][entry]
+            for at in range(first, last, stride):
+                if members[at] != candidate:
+                    product = _product(rows, members[at], dense)
+                    best, total, count = max(best, product), total + product, count + 1
+            out[slot, 0], out[slot, 1] = best, total / max(1, count)
+            for entry in range(rows[0][candidate], rows[0][candidate + 1]):
+                dense[rows[1][entry]] = 0
 
 
 @serial_kernel

@@ -10,13 +10,16 @@ from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.splitting import hold_out
 from dglkepa.data.triples import Queries, distinct
+from dglkepa.lexical.model import TextModel
 from dglkepa.nn.base import EdgeModel
 from dglkepa.rules.mining import Rules, mine
 from dglkepa.sampling.mistakes import mistakes
 from dglkepa.scoring.calibration import calibrate
 from dglkepa.scoring.learnt import Learnt
+from dglkepa.scoring.newcomers import Backtests, Newcomers
 from dglkepa.scoring.pairs import Pairs
 from dglkepa.scoring.ranker import Lists, Ranker
+from dglkepa.scoring.reading import Reading
 from dglkepa.scoring.scorer import Scorer, in_batches
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.refitting import quick_model
@@ -31,7 +34,7 @@ ENOUGH_FALSE = 50
 
 
 def fit_scorer(
-    model: EdgeModel, facts: Facts, recipe: Recipe, rules: Rules | None = None
+    model: EdgeModel, facts: Facts, recipe: Recipe, rules: Rules | None = None, text_model: TextModel | None = None
 ) -> Learnt:
     """`rules` from the training facts, and the rest from the validation facts. Where those are few,
     some training facts join them, and a quick model that never saw them stands in."""
@@ -49,9 +52,13 @@ def fit_scorer(
     sample = math.ceil(effort * sample)
     given, valid = _with_some_mirrors(facts)
     valid, index = random.permutation(valid)[:sample], facts.index(given)
-    scorer = Scorer(model, facts, index, Learnt(rules or mine(index.graph, effort, facts.target)))
+    reading = Reading.fit(facts, recipe, text_model)
+    newcomers = Newcomers.chosen(facts, given, reading, len(valid) // 4)
+    reading = reading.with_text_map(facts, newcomers.rest)
+    learnt = Learnt(rules or mine(index.graph, effort, facts.target), reading=reading)
+    scorer = Scorer(model, facts, index, learnt)
     if len(valid) >= FEWEST_FACTS:
-        scorer.learnt = with_ranker(scorer, valid)
+        scorer.learnt = with_ranker(scorer, valid, newcomers.queries(scorer, recipe))
     scorer.learnt = with_classifier(scorer, valid, facts.false_valid)
 
     # A wrong fact may stand in the place of a true one, or beside it.
@@ -91,23 +98,23 @@ def _with_some_mirrors(facts: Facts) -> tuple[Triples, Triples]:
     return np.concatenate([facts.train, valid[moved]]), valid[~moved]
 
 
-def with_ranker(scorer: Scorer, valid: Triples) -> Learnt:
+def with_ranker(scorer: Scorer, valid: Triples, more: Backtests = ()) -> Learnt:
+    """`more` has further queries to fit on, each with its scorer and its true answers."""
     facts = scorer.facts
     lacking = Queries.both_ways(valid, len(facts.relations))
     queries = map(np.concatenate, zip(lacking, _complete_queries(facts, len(valid)), strict=True))
-    asked, _ = Pairs.of(Queries(*queries), scorer.index)
-    parts = [
-        (each.pairs, each.columns.astype(np.float16)) for _, each in scorer.shortlists(*asked[:2])
-    ]
-    pairs, columns = (
-        Pairs.joined([each for each, _ in parts]),
-        np.concatenate([each for _, each in parts]),
-    )
+    parts = []
+    for own, questions, truth in (scorer, Queries(*queries), facts.index(facts.valid)), *more:
+        asked, _ = Pairs.of(questions, own.index)
+        for rows, (pairs, columns, _) in own.shortlists(*asked[:2]):
+            true = truth.has(pairs.flat())
+            missed = np.diff(asked.starts)[rows] - np.bincount(pairs.owners, true, len(pairs.anchor))
+            parts.append((pairs, columns.astype(np.float16), true, missed.clip(0)))
+    pairs = Pairs.joined([each[0] for each in parts])
+    columns, true, missed = (np.concatenate([each[at] for each in parts]) for at in (1, 2, 3))
     del parts
-    true = facts.index(facts.valid).has(pairs.flat())
     if not true.any():
         return scorer.learnt
-    missed = (np.diff(asked.starts) - np.bincount(pairs.owners, true, len(pairs.anchor))).clip(0)
     start = {
         scorer.column(scorer.distance, "surprise"): -0.5,
         scorer.column(scorer.paths, "log share"): 0.5,

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dglkepa.rules.mining import Rules
 from dglkepa.scoring.ranker import Ranker
+from dglkepa.scoring.reading import Reading
 
 _NETWORKS = ("ranker", "new_triples", "known_triples")
 
@@ -27,6 +28,8 @@ class Learnt:
     """These two give a triple's log odds of being true. The second reads nothing of the model."""
     examples: dict[str, int] = field(default_factory=dict)
     """How many triples of each kind `new_triples` was fitted on."""
+    reading: Reading = field(default_factory=Reading)
+    """Which texts and attributes the networks have columns for."""
 
     def to_tensors(self) -> dict[str, Tensor]:
         arrays = {f"rules:{name}": part for name, part in self.rules._asdict().items()}
@@ -37,7 +40,7 @@ class Learnt:
         for name in _NETWORKS:
             if network := getattr(self, name):
                 tensors |= network.state_dict(prefix=f"{name}:")
-        return tensors
+        return tensors | self.reading.to_tensors()
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor], num_relations: int) -> "Learnt":
@@ -53,4 +56,4 @@ class Learnt:
         ranker, new, known = (Ranker.load(part(name)) if part(name) else None for name in _NETWORKS)
         calibration = part("calibration")["weights"].numpy() if part("calibration") else None
         examples = {name: int(count) for name, count in sorted(part("examples").items())}
-        return cls(rules, ranker, calibration, new, known, examples)
+        return cls(rules, ranker, calibration, new, known, examples, Reading.from_parts(part))

@@ -116,7 +116,7 @@ class Ranker(nn.Module):
         decay = min(1, 5000 / len(firsts))
         layers = [*self.first.parameters(), *self.second.parameters(), self.last]
         groups = ([self.linear], 0), (layers, decay), ([self.own], 4 * decay)
-        optimisers = [_AdamW(*group) for group in groups]
+        optimisers = [AdamW(*group) for group in groups]
         size = int(np.clip(len(firsts) // 16, 16, 128 if len(places) > 1 else 384))
         batches = [each for _ in range(_EPOCHS) for each in torch.randperm(len(firsts)).split(size)]
         for step, batch in enumerate(batches):
@@ -131,7 +131,7 @@ class Ranker(nn.Module):
                 optimiser.step(_RATE * min(1, (step + 1) / 10, 2 * (1 - step / len(batches))))
 
 
-class _AdamW:
+class AdamW:
     """On torch's function: its optimiser classes import its compiler, which takes a second."""
 
     def __init__(self, weights: Sequence[Tensor], decay: float) -> None:

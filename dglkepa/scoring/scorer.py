@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from dglkepa.data.candidates import EntitySet
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
@@ -48,6 +49,7 @@ class Scorer:
         self.evidence: list[Evidence] = [
             *(self.distance, self.paths, SharedFacts(index), Roles(index)),
             *(Similarity(model, index), Closeness(index), Degrees(index)),
+            *learnt.reading.evidence(facts, index),
         ]
 
     def having(self, learnt: Learnt) -> "Scorer":
@@ -88,6 +90,7 @@ class Scorer:
             rows, parts, columns = slice(first, first + _QUERIES_AT_ONCE), [], []
             asked = anchor[rows], relation[rows], counts[rows]
             for near in self.distance.nearest(*asked, self.facts.candidates, BY_RULES):
+                near = near._replace(pairs=self._with_suggestions(near.pairs, near.entities))
                 tallies = self.paths.columns(near.pairs, near.entities.columns)
                 standing = self.distance.standing(near.distances(), near.field, near.pairs.owners)
                 parts.append(near.pairs.only(listed := near.pairs.candidates >= 0))
@@ -95,6 +98,22 @@ class Scorer:
             pairs, ready = Pairs.joined(parts), map(np.concatenate, zip(*columns, strict=True))
             found = self.columns(pairs, dict(zip((self.distance, self.paths), ready, strict=True)))
             yield rows, Shortlists(pairs, found, found[:, self.column(self.distance, "distance")])
+
+    def _with_suggestions(self, pairs: Pairs, entities: EntitySet) -> Pairs:
+        """With the new answers that the evidence suggests, ahead of each query's spare places."""
+        ids = np.hstack([kind.suggestions(pairs, entities) for kind in self.evidence])
+        if not ids.size:
+            return pairs
+        size, listed = len(entities.columns), pairs.only(pairs.candidates >= 0)
+        owners, places = np.nonzero((ids >= 0) & (entities.columns[ids] >= 0))
+        codes = owners * size + ids[owners, places]
+        owners, new = np.divmod(np.setdiff1d(codes, listed.owners * size + listed.candidates), size)
+        is_new = ~self.index.has(Queries(pairs.anchor[owners], pairs.relation[owners], new))
+        starts = pairs.starts + np.searchsorted(owners[is_new], np.arange(len(pairs.starts)))
+        places = (pairs.starts[:-1] + np.diff(listed.starts))[owners[is_new]]
+        return pairs._replace(
+            starts=starts, candidates=np.insert(pairs.candidates, places, new[is_new])
+        )
 
     def columns(
         self,

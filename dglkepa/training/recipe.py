@@ -38,6 +38,10 @@ class Recipe(
     """`tune` sets it, so that the recipe is tested on facts that the search did not see."""
     circles: float = Field(1, ge=0, le=100)
     """The effort spent on the scorer after training. At 0, `predict` goes by the distance alone."""
+    names: bool = True
+    """Whether names, descriptions and attributes are evidence. Without them, structure alone is."""
+    text_model: str | None = None
+    """A sentence-transformers model, by its name or folder, that compares texts by meaning too."""
 
     @field_validator("model")
     @classmethod

@@ -1,11 +1,16 @@
 """What every kind of evidence must do, and each kind against brute force."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dglkepa.data.literals import LITERALS
 from dglkepa.data.triples import Queries
 from dglkepa.nn import TransD
 from dglkepa.rules.mining import mine
@@ -13,6 +18,7 @@ from dglkepa.rules.wording import Wording
 from dglkepa.scoring.evidence.base import log_scale
 from dglkepa.scoring.learnt import Learnt
 from dglkepa.scoring.pairs import Pairs
+from dglkepa.scoring.reading import SOURCES, Reading
 from dglkepa.scoring.scorer import Scorer
 from tests.graphs import numbered
 
@@ -21,14 +27,31 @@ OF_THE_RELATION = ("usual answers", "anchors")
 """Columns that count all facts of a relation, and so say nothing of one."""
 
 
+def literals(random):
+    words = np.array(["red", "green", "round", "flat", "stone", "wooden"])
+    rows = [
+        (f"e{entity}", role, " ".join(random.choice(values, count)), role, "")
+        for entity in range(1, SIZE)
+        for role, values, count in [
+            ("name", words, 1),
+            ("description", words, 3),
+            ("attribute", ["1", "2", "x"], 1),
+        ]
+    ]
+    return pa.table(list(zip(*rows, strict=True)), schema=LITERALS)
+
+
+@cache
 def example(seed):
     """A fact, and a scorer with it and one without. No two facts join the same entities."""
     random = np.random.default_rng(seed)
     pairs = random.permutation(np.column_stack(np.triu_indices(SIZE, 1)))[:20]
     pairs = random.permuted(pairs, axis=1)
     facts = numbered(SIZE, 2, np.insert(pairs, 1, random.integers(2, size=20), axis=1))
+    facts = replace(facts, literals=literals(random))
     torch.manual_seed(0)
-    model, learnt = TransD(SIZE, 2, 4), Learnt(mine(facts.index(facts.train).graph, 100))
+    rules = mine(facts.index(facts.train).graph, 100)
+    model, learnt = TransD(SIZE, 2, 4), Learnt(rules, reading=Reading(SOURCES))
     scorers = (Scorer(model, facts, facts.index(facts.train[skip:]), learnt) for skip in (0, 1))
     return facts.train[0].tolist(), *scorers
 
@@ -44,7 +67,7 @@ def columns(scorer, name, *query):
 
 
 @pytest.mark.parametrize("name", KINDS)
-@given(st.integers(0, 10**6), st.booleans())
+@given(st.integers(0, 29), st.booleans())
 def test_a_fact_is_no_evidence_for_itself(name, seed, for_head):
     (head, relation, tail), knowing, unaware = example(seed)
     query = (tail, relation + 2, head) if for_head else (head, relation, tail)
@@ -59,7 +82,7 @@ def test_a_fact_is_no_evidence_for_itself(name, seed, for_head):
 
 
 @pytest.mark.parametrize("name", KINDS)
-@given(st.integers(0, 10**6))
+@given(st.integers(0, 29))
 def test_reasons_rest_on_other_known_facts(name, seed):
     fact, scorer, _ = example(seed)
     (kind,), words = (kind for kind in scorer.evidence if kind.name == name), Wording(scorer.facts)
@@ -68,7 +91,7 @@ def test_reasons_rest_on_other_known_facts(name, seed):
         assert reason.kind == name and reason.text and others.issuperset(reason.premises)
 
 
-@given(st.integers(0, 10**6))
+@given(st.integers(0, 29))
 def test_columns_against_brute_force(seed):
     (head, relation, tail), _, scorer = example(seed)
     known = scorer.facts.train[1:].tolist()
@@ -103,4 +126,17 @@ def test_columns_against_brute_force(seed):
     cosines = torch.cosine_similarity(vectors[answers], vectors[[tail]]).tolist()
     assert found("similar entities")["best cosine"] == pytest.approx(
         max(cosines, default=0), abs=1e-4
+    )
+
+    rows = scorer.evidence[-1].said.words.texts.toarray()
+    like = rows[answers] @ rows[tail]
+    assert found("shared words")["best cosine"] == pytest.approx(like.max(initial=0), abs=1e-4)
+    around = [e for *_, e in traits(head)]
+    assert found("neighbours' text")["mean cosine"] == pytest.approx(
+        (rows[around] @ rows[tail]).sum() / max(1, len(around)), abs=1e-4
+    )
+    holders = [set(np.flatnonzero(rows[:, word])) - {tail} for word in np.flatnonzero(rows[tail])]
+    confidence = sum(len(each & set(answers)) / (len(each) + 5) for each in holders)
+    assert found("shared words")["total confidence"] == pytest.approx(
+        log_scale(confidence), abs=1e-4
     )

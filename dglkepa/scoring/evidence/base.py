@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dglkepa.data.candidates import EntitySet
 from dglkepa.data.triples import Query
 from dglkepa.rules.wording import Reason, Wording
 from dglkepa.scoring.pairs import Pairs
@@ -19,6 +20,10 @@ class Evidence:
     """Whether it is also asked about each pair turned round, for as many columns again."""
     reads_model = False
     """If so, it cannot judge a fact that the model was trained on."""
+
+    def suggestions(self, pairs: Pairs, entities: EntitySet) -> np.ndarray:
+        """A row for each query: some of `entities` to add to its shortlist, and -1 for none."""
+        return np.zeros((len(pairs.anchor), 0), np.int64)
 
     def columns(self, pairs: Pairs) -> np.ndarray:
         raise NotImplementedError

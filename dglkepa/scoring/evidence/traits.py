@@ -1,6 +1,9 @@
 """Rules with a constant: if most people born in Dresden are German, so may the next one be."""
 
+from functools import cached_property
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Query
@@ -8,6 +11,7 @@ from dglkepa.ops.overlap import MOST_TRAITS, PRIOR_CASES, Traits, shared_traits
 from dglkepa.rules.wording import Reason, Wording
 from dglkepa.scoring.evidence.base import Evidence, log_scale
 from dglkepa.scoring.pairs import Pairs
+from dglkepa.scoring.said import Said
 
 _COLUMNS = (
     "best confidence",
@@ -84,6 +88,48 @@ class Roles(Evidence):
     def reasons(self, query: Query, words: Wording) -> list[Reason]:
         answer, role = words.entity(query.answer), words.role(query.relation)
         return [Reason(self.name, f"{answer} has relations that {role} tend to have")]
+
+
+class SharedTraits(Evidence):
+    """As `SharedFacts`, for other traits than facts. A subclass gives `marks` and `wording`."""
+
+    names: tuple[str, ...] = _COLUMNS
+    two_sided = True
+
+    def __init__(self, index: TripleIndex, said: Said) -> None:
+        self.index, self.said = index, said
+
+    @property
+    def marks(self) -> csr_array:
+        """A row for each entity, with an entry for each of its traits."""
+        raise NotImplementedError
+
+    def wording(self, entity: int, trait: int) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def traits(self) -> Traits:
+        return _traits(self.marks.indptr.astype(np.int64), self.marks.indices, self.marks.shape[1])
+
+    def columns(self, pairs: Pairs) -> np.ndarray:
+        asked = self.index.spans(*pairs[:2]), np.full(len(pairs.anchor), -1)
+        shared = self.traits, self.index.answers, 512
+        return _scaled(pairs.fill(len(_COLUMNS), shared_traits, shared, *asked))
+
+    def reasons(self, query: Query, words: Wording) -> list[Reason]:
+        own = self.traits.ids[slice(*self.traits.starts[query.answer : query.answer + 2])]
+        members = np.setdiff1d(self.index.answers_to(*query[:2]), query.answer)
+        have = self.marks[members][:, own].toarray() > 0
+        if not have.any():
+            return []
+        hits, cases = have.sum(0), self.traits.holders[own] - 1
+        best = (hits / (cases + PRIOR_CASES)).argmax()
+        premise = words.fact(query.anchor, query.relation, members[have[:, best].argmax()])
+        text = (
+            f"{words.entity(query.answer)} has {self.wording(query.answer, own[best])}. Of "
+            f"{cases[best]:,} others that do, {words.query(*query[:2])} holds for {hits[best]:,}"
+        )
+        return [Reason(self.name, text, [premise], support=int(hits[best]), cases=int(cases[best]))]
 
 
 def _traits(starts: np.ndarray, ids: np.ndarray, count: int) -> Traits:
