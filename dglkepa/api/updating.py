@@ -20,6 +20,7 @@ from dglkepa.nn.encoder import encoder_of
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.scoring.fitting import fit_scorer
 from dglkepa.scoring.learnt import Learnt
+from dglkepa.scoring.reading import Reading
 from dglkepa.training.carry_over import keep_earlier_split, new_ids, renumbered
 from dglkepa.training.encoding import encode_all
 from dglkepa.training.inferring import with_rows, with_vectors
@@ -92,16 +93,18 @@ def applied(state: RunState, facts: Facts, features: NodeFeatures | None) -> Run
     elif len(facts.known()) > len(facts.train):
         final = fitted(state.model, before.train, facts.known())
     if state.learnt and inputs is None and (rows < 0).mean() > 0.5:
-        state = replace(state, learnt=_for_fitted_vectors(state, state.learnt))
+        state = replace(state, learnt=_for_fitted_vectors(state, state.learnt, facts))
     return _carried(state, facts, measured, final, changed=0, last_update={})
 
 
-def _for_fitted_vectors(state: RunState, learnt: Learnt) -> Learnt:
+def _for_fitted_vectors(state: RunState, learnt: Learnt, other: Facts) -> Learnt:
     """The ranker learns how far to trust such vectors, on the run's own graph as if it were new."""
     facts, recipe = state.facts, state.recipe_as_trained
     zeros = np.zeros(len(facts.entities), np.int64)
     model = with_vectors(state.model, facts.train, facts, zeros - 1, facts.train, zeros, recipe)
-    return fit_scorer(model, facts, recipe, learnt.rules)
+    if not (learnt.reading.sources and Reading.fit(other, recipe.but(text_model=None)).sources):
+        return fit_scorer(model, facts, recipe.but(names=False), learnt.rules)
+    return fit_scorer(model, facts, recipe, learnt.rules, learnt.reading.model)
 
 
 def _carried(
@@ -109,9 +112,8 @@ def _carried(
 ) -> RunState:
     """The optimiser's state does not carry over: it would keep what removed facts taught."""
     checkpoint = Checkpoint(state.checkpoint.progress.model_copy(update=progress, deep=True))
-    return RunState(
-        facts, state.recipe, measured, state.kept, checkpoint, final, state.learnt, False
-    )
+    learnt = state.learnt and replace(state.learnt, reading=state.learnt.reading.of(facts))
+    return RunState(facts, state.recipe, measured, state.kept, checkpoint, final, learnt, False)
 
 
 def _with_relations_of(state: RunState, facts: Facts) -> Facts:

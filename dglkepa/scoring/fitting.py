@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,11 @@ ENOUGH_FALSE = 50
 
 
 def fit_scorer(
-    model: EdgeModel, facts: Facts, recipe: Recipe, rules: Rules | None = None, text_model: TextModel | None = None
+    model: EdgeModel,
+    facts: Facts,
+    recipe: Recipe,
+    rules: Rules | None = None,
+    text_model: TextModel | None = None,
 ) -> Learnt:
     """`rules` from the training facts, and the rest from the validation facts. Where those are few,
     some training facts join them, and a quick model that never saw them stands in."""
@@ -103,12 +108,14 @@ def with_ranker(scorer: Scorer, valid: Triples, more: Backtests = ()) -> Learnt:
     facts = scorer.facts
     lacking = Queries.both_ways(valid, len(facts.relations))
     queries = map(np.concatenate, zip(lacking, _complete_queries(facts, len(valid)), strict=True))
-    parts = []
+    parts: list[tuple[Pairs, Any, Any, Any]] = []
     for own, questions, truth in (scorer, Queries(*queries), facts.index(facts.valid)), *more:
         asked, _ = Pairs.of(questions, own.index)
         for rows, (pairs, columns, _) in own.shortlists(*asked[:2]):
             true = truth.has(pairs.flat())
-            missed = np.diff(asked.starts)[rows] - np.bincount(pairs.owners, true, len(pairs.anchor))
+            missed = np.diff(asked.starts)[rows] - np.bincount(
+                pairs.owners, true, len(pairs.anchor)
+            )
             parts.append((pairs, columns.astype(np.float16), true, missed.clip(0)))
     pairs = Pairs.joined([each[0] for each in parts])
     columns, true, missed = (np.concatenate([each[at] for each in parts]) for at in (1, 2, 3))

@@ -38,14 +38,16 @@ class Newcomers(NamedTuple):
         # A hub would take too many facts with it, and few hubs arrive late.
         degrees = np.bincount(triples[:, ::2].ravel(), minlength=len(hidden))
         is_plain = (degrees > 0) & (degrees <= np.quantile(degrees, 0.9))
-        described = np.flatnonzero(is_plain & (reading.said(facts).every.only(DESCRIPTION).counts > 0))
+        described = np.flatnonzero(
+            is_plain & (reading.said(facts).every.only(DESCRIPTION).counts > 0)
+        )
         count = min(most, int(_MOST_SHARE * len(hidden)))
         hidden[np.random.default_rng(0).permutation(described)[:count]] = True
         is_own = hidden[triples[:, ::2]].any(1)
         return cls(hidden, triples[is_own], triples[~is_own])
 
     def queries(self, scorer: Scorer, recipe: Recipe) -> Backtests:
-        """Two for each on average, with a scorer in which they have the vectors that `update` gives."""
+        """About two for each, with a scorer in which they have the vectors that `update` gives."""
         facts, own = scorer.facts, self.own
         own = own[np.isin(own[:, 1], facts.target)] if facts.target else own
         queries = Queries.both_ways(own, len(facts.relations))

@@ -35,7 +35,9 @@ def score_table(
     """Every row of `table`, in order. One that the run cannot take says why."""
     triples, problems = row_ids(table, names)
     triples = np.delete(triples, list(problems), axis=0)
-    odds = scorer.log_odds(triples)
+    # Rounding depends on a row's place in its batch, and a repeated row must get the same score.
+    once, places = np.unique(triples, axis=0, return_inverse=True)
+    odds = scorer.log_odds(once)[places]
     scored = iter(listed(scorer, triples, odds, probability=probabilities(odds, false_share)))
     answers = [
         Prediction(*cells, problem=problems[row]) if row in problems else next(scored)

@@ -18,7 +18,9 @@ def write(folder, facts, header, nodes):
     """A third of the facts are valid, and a sixth are test."""
     files = {"train": facts[::2], "valid": facts[1::6] + facts[3::6], "test": facts[5::6]}
     for name, rows in (files | {"nodes": [header, *nodes]}).items():
-        (folder / f"{name}.tsv").write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+        (folder / f"{name}.tsv").write_text(
+            "".join("\t".join(map(str, row)) + "\n" for row in rows)
+        )
     return folder
 
 
@@ -61,6 +63,15 @@ def test_an_explanation_shows_the_shared_word(run):
     (answer,) = run.predict(thing, "is_a", k=1, include_known=True, explain=True)
     texts = [each.text for each in answer.explanation.evidence if each.kind == "text"]
     assert answer.tail == kind and f'share "{run.facts.display_names[kind]}"' in texts[0]
+
+
+def test_an_entity_with_a_description_and_no_facts_gets_answers(run, cli, tmp_path):
+    kinds = {name: run.facts.display_names[name] for name in ("n3", "n14", "n15", "n26")}
+    rows = [f"new {kind}\tanother {word} with spots\n" for kind, word in kinds.items()]
+    (nodes := tmp_path / "new.tsv").write_text("".join(["id\tdescription\n", *rows]))
+    assert cli("update", run.folder, "--nodes", nodes, "--out", tmp_path / "later").code == 0
+    later = dglkepa.Run.load(tmp_path / "later")
+    assert [later.predict(f"new {kind}", "is_a")[0].tail for kind in kinds] == list(kinds)
 
 
 def test_numbers_that_go_together_are_evidence(tmp_path):
@@ -114,8 +125,14 @@ def test_a_text_model_gives_meaning_and_its_vectors_stay_in_the_run(tmp_path, mo
     run = dglkepa.fit(data, text_model=MODEL, out=tmp_path / "run", **QUICK)
     assert tail_mrr(run) > 0.8
 
+    ranked, gone = tail_mrr(run), [("dog", "is_a", "animal"), ("tuba", "is_a", "music")]
+    (nodes := tmp_path / "new.tsv").write_text("id\tname\nn1\tpineapple\n")
+    run.update(remove=gone, nodes=nodes, out=tmp_path / "later")
+
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    again = dglkepa.Run.load(tmp_path / "run")
-    assert tail_mrr(again) == tail_mrr(run)
+    again, later = (dglkepa.Run.load(tmp_path / name) for name in ("run", "later"))
+    assert tail_mrr(again) == ranked
+    assert later.predict("pineapple", "is_a")[0].tail == "fruit"
+    assert len(later.state.learnt.to_tensors()["text model:rows"]) == len(later.facts.entities)
     answers = again.predict("apple", "is_a", k=3, include_known=True, explain=True)
     assert answers[0].tail == "fruit" and json.dumps(answers.to_dict())
