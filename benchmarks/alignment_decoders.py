@@ -2,7 +2,7 @@
 
 python benchmarks/alignment_decoders.py FOLDER [--recipe paper] [--set bootstrapping=false]
 
-Figures are test Hits@1: among the test entities / among all unmatched entities.
+Figures are test Hits@1, with no names: among the test entities / among all unmatched entities.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import time
 from dglkepa.alignment.decoding import DECODERS
 from dglkepa.alignment.embedding import embed
 from dglkepa.alignment.matching import match
+from dglkepa.alignment.prior import Prior
 from dglkepa.alignment.recipe import alignment_recipe
 from dglkepa.alignment.scoring import decoding_figures
 from dglkepa.data.alignment import read_pair
@@ -30,11 +31,14 @@ arguments = parser.parse_args()
 
 settings = dict(each.split("=") for each in arguments.set)
 pair, test = read_pair(arguments.folder, seed=int(settings.get("seed", 0)))
-recipe = alignment_recipe(arguments.recipe, pair.triples, settings)
+recipe = alignment_recipe(arguments.recipe, pair.triples, settings | {"names": False})
+prior = Prior.of(pair, recipe)
 vectors = embed(pair, recipe, say)
 rows = []
 for propagation in (False, True):
-    matching = match(pair, vectors, recipe.model_copy(update={"propagation": propagation}), say)
+    matching = match(
+        pair, vectors, prior, recipe.model_copy(update={"propagation": propagation}), say
+    )
     figures = decoding_figures(pair, matching, test).values()
     cells = (f"{each['hits@1']:.3f} / {each['hits@1_among_all']:.3f}" for each in figures)
     rows.append(["with propagation" if propagation else "model alone", *cells])

@@ -24,4 +24,4 @@ for facts in (pair.left, pair.right):
 seeds, test = (
     np.c_[names[0][links[:, 0]], names[1][links[:, 1]]] for links in (pair.known(), test)
 )
-print(dglkepa.align(*graphs, seeds, test=test))
+print(dglkepa.align(*graphs, seeds, test=test, names=False))

@@ -1,4 +1,4 @@
-"""Match two graphs' entities, from their structure and some known matches.
+"""Match two graphs' entities, and say why they match.
 
 python examples/alignment.py [FOLDER] [--model transedge-cp]
 """
@@ -16,4 +16,6 @@ arguments = parser.parse_args()
 found = dglkepa.align(arguments.folder, model=arguments.model)
 for first, second in found.links()[:3]:
     print(first, "=", second)
+    for reason in found.explain(first, second):
+        print("   ", reason)
 print(f"Hits@1: {found.to_dict()['hits@1']:.3f}")

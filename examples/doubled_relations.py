@@ -45,6 +45,7 @@ for model in arguments.models:
             test=named_links(pair, test),
             recipe=arguments.recipe,
             model=model,
+            names=False,
             bootstrapping=False,
             propagation=False,
             decoding="csls",

@@ -1,1 +1,1 @@
-"""Entity alignment: which entities of two graphs are the same thing, from structure alone."""
+"""Entity alignment: which entities of two graphs are the same thing."""

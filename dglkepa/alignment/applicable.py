@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from dglkepa.alignment.recipe import MTRANSE, NO_MODEL, AlignmentRecipe
+from dglkepa.alignment.recipe import MTRANSE, NO_MODEL, WITHOUT_TRAINING, AlignmentRecipe
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS, EdgeModel, RotatE, TransE, TransEPA, TransR
 from dglkepa.nn.transedge import TransEdge
 from dglkepa.nn.translational import Translational
-
-_WITHOUT_TRAINING = "model seed propagation bootstrapping rounds vote_weight decoding threshold"
 
 
 def check_applicable(recipe: AlignmentRecipe, asked: Iterable[str], has_votes: bool) -> None:
@@ -26,11 +24,13 @@ def _conditions(recipe: AlignmentRecipe, has_votes: bool) -> Iterator[tuple[str,
     """Some settings, whether they apply, and what they are for."""
     yield "name warm_start readout_share select_by validation_triples", False, "link prediction"
     yield "symmetric_start circles encoder_layers fanout feature_width", False, "link prediction"
-    training = AlignmentRecipe.model_fields.keys() - _WITHOUT_TRAINING.split()
+    training = AlignmentRecipe.model_fields.keys() - WITHOUT_TRAINING
     yield " ".join(training), recipe.model != NO_MODEL, "training a model, and the model is none"
     yield "vote_weight vote_columns", has_votes, "--votes"
-    yield "model_weight", recipe.propagation, "propagation"
-    yield "rounds", recipe.propagation and recipe.bootstrapping, "propagation with bootstrapping"
+    yield "text_model index_work one_to_one", recipe.names, "comparing names"
+    yield "model_weight max_degree", recipe.propagation, "propagation"
+    has_rounds = recipe.propagation and recipe.bootstrapping
+    yield "rounds settled least_share", has_rounds, "propagation with bootstrapping"
     yield "bootstrap_from bootstrap_cosine bootstrap_weight", recipe.bootstrapping, "bootstrapping"
 
     yield "draws whole_softmax", recipe.loss == "softmax", "loss=softmax"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -13,7 +14,7 @@ Decoding = Literal["sinkhorn", "csls", "nearest"]
 
 CSLS_NEIGHBOURS = 5
 TEMPERATURE = 0.03
-SINKHORN_STEPS = 30
+_STEPS, _FEWER_STEPS, _MANY_PAIRS = 100, 30, 2_000_000
 
 
 def nearest(pairs: ScoredLinks) -> ScoredLinks:
@@ -27,10 +28,19 @@ def csls(pairs: ScoredLinks) -> ScoredLinks:
 
 
 def _mean_of_best(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
-    order = np.lexsort((-score, entity))
-    owner = entity[order]
-    best = order[np.arange(len(order)) - np.searchsorted(owner, owner) < CSLS_NEIGHBOURS]
-    return np.bincount(entity[best], score[best])[entity] / np.bincount(entity[best])[entity]
+    best = np.full((entity.max(initial=0) + 1, CSLS_NEIGHBOURS), -np.inf)
+    _keep_best(entity, score.astype(np.float64), best)
+    listed = np.isfinite(best)
+    return (best.sum(axis=1, where=listed) / listed.sum(axis=1).clip(1))[entity]
+
+
+@njit(cache=True)
+def _keep_best(entity: np.ndarray, score: np.ndarray, best: np.ndarray) -> None:
+    for pair in range(len(entity)):
+        row, carried = entity[pair], score[pair]
+        for place in range(best.shape[1]):
+            if carried > best[row, place]:
+                best[row, place], carried = carried, best[row, place]
 
 
 def sinkhorn(pairs: ScoredLinks) -> ScoredLinks:
@@ -44,9 +54,9 @@ def sinkhorn(pairs: ScoredLinks) -> ScoredLinks:
     np.maximum.at(highest, pairs.left, pairs.score.astype(np.float64))
     single = np.exp(-highest / TEMPERATURE)
     weights = np.exp((pairs.score - highest[pairs.left]) / TEMPERATURE)
-    kernel = csr_array((weights, (pairs.left, pairs.right)))
+    kernel = csr_array((weights, (pairs.left.astype(np.int32), pairs.right.astype(np.int32))))
     right = np.ones(kernel.shape[1])
-    for _ in range(SINKHORN_STEPS):
+    for _ in range(_STEPS if len(pairs) < _MANY_PAIRS else _FEWER_STEPS):
         left = 1 / (kernel @ right + single)
         right = 1 / (left @ kernel + 1)
     shares = weights * left[pairs.left] * right[pairs.right]
@@ -71,3 +81,9 @@ def best_rivals(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
     leads &= np.bincount(entity[leads], minlength=len(first))[entity] == 1
     np.maximum.at(second, entity[~leads], score[~leads])
     return np.where(leads, second[entity], first[entity])
+
+
+def clear_choices(pairs: ScoredLinks, lead: float = 0) -> ScoredLinks:
+    """The pairs that are more than `lead` above 0, and above any other pair of either entity."""
+    rivals = (best_rivals(end, pairs.score) for end in (pairs.left, pairs.right))
+    return pairs[pairs.score > lead + np.maximum(*rivals).clip(0)]

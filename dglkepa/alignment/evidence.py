@@ -19,9 +19,11 @@ from dglkepa.alignment.neighbourhoods import (
     matched_shares,
     relation_agreement,
 )
+from dglkepa.alignment.node_types import TypeAgreement
 from dglkepa.alignment.pool import Pool
 from dglkepa.alignment.shortlist import Vectors, empty_lists, insert, listed
 from dglkepa.data.alignment_links import ScoredLinks
+from dglkepa.ops.launch import in_parts
 
 MAX_DEGREE = 2000
 """A neighbour of more entities than this says little, and would cost its degree squared."""
@@ -40,8 +42,15 @@ class Evidence:
     """1 / size."""
 
     @classmethod
-    def of(cls, graphs: tuple[Neighbourhoods, Neighbourhoods], matches: ScoredLinks) -> Self:
-        telling = [(g.degree <= MAX_DEGREE) * np.log2(1 + g.degree.clip(1)) ** -0.5 for g in graphs]
+    def of(
+        cls,
+        graphs: tuple[Neighbourhoods, Neighbourhoods],
+        matches: ScoredLinks,
+        max_degree: int = MAX_DEGREE,
+    ) -> Self:
+        telling = [
+            (g.degree <= max_degree) * np.log2(1 + g.degree.clip(1)) ** -0.35 for g in graphs
+        ]
         scales = []
         for graph, tells, share in zip(
             graphs, telling, matched_shares(matches, graphs), strict=True
@@ -58,17 +67,35 @@ class Evidence:
         agreement = np.ascontiguousarray(self.agreement.T)
         return Evidence(self.graphs[::-1], self.matches.flipped(), agreement, self.scales[::-1])
 
-    def best(self, pool: Pool, vectors: Vectors, offered: ScoredLinks, count: int) -> ScoredLinks:
-        """Each left entity's `count` best pairs, by evidence + dot product + offered score.
-
-        It looks at the pairs that have evidence, and at those `offered`.
-        """
-        entities, size = np.flatnonzero(pool.left), len(pool.left)
+    def best(
+        self, pool: Pool, vectors: Vectors, search: "Search", count: int
+    ) -> tuple[ScoredLinks, NDArray[np.float32]]:
+        """Each left entity's `count` best pairs by evidence + dot product, apart from the fixed
+        ones; and the same score for each fixed pair, or minus infinity outside the pool."""
+        entities = np.flatnonzero(pool.left)
         near, far = map(_Side, self.graphs, self.scales, vectors)
-        matches, offers = Rows.of(self.matches, size), Rows.of(offered, size)
-        lists = empty_lists(len(entities), count)
-        _best(entities, pool.right, near, far, matches, self.agreement, offers, *lists)
-        return listed(entities, *lists)
+        given = pool.right, near, far, Rows.of(self.matches, len(pool.left)), self.agreement, search
+        found, scores = empty_lists(len(entities), count)
+        fixed = np.full(len(search.fixed.column), -np.inf, np.float32)
+        in_parts(
+            lambda part: _best(entities[part], *given, found[part], scores[part], fixed),
+            len(entities),
+        )
+        return listed(entities, found, scores), fixed
+
+
+class Search(NamedTuple):
+    """Which pairs to look at, beside those that have evidence."""
+
+    fixed: Rows
+    """These are scored however they rank."""
+    hints: Rows
+    """These compete with the others."""
+    types: TypeAgreement
+
+    @classmethod
+    def of(cls, fixed: ScoredLinks, hints: ScoredLinks, types: TypeAgreement) -> "Search":
+        return cls(Rows.of(fixed, len(types.left)), Rows.of(hints, len(types.left)), types)
 
 
 class _Side(NamedTuple):
@@ -77,7 +104,7 @@ class _Side(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _best(
     entities: np.ndarray,
     is_open: np.ndarray,
@@ -85,16 +112,21 @@ def _best(
     far: _Side,
     matches: Rows,
     agreement: np.ndarray,
-    offers: Rows,
+    search: Search,
     found: np.ndarray,
     scores: np.ndarray,
+    fixed_scores: np.ndarray,
 ) -> None:
     here, there = near.graph, far.graph
+    fixed, hints, types = search.fixed, search.hints, search.types
     total = np.zeros(len(is_open), np.float32)
-    reached = np.empty(len(is_open), np.int32)
+    reached = np.empty(len(is_open) + 1, np.int32)
     is_reached = ~is_open  # so closed entities are never listed
     for row, entity in enumerate(entities):
-        count = 0
+        count, own = 0, near.vectors[entity]
+        own_fixed = range(fixed.start[entity], fixed.start[entity + 1])
+        for at in own_fixed:
+            is_reached[fixed.column[at]] = True
         for edge in range(here.start[entity], here.start[entity + 1]):
             neighbour = here.neighbour[edge]
             agrees = agreement[here.relation[edge] ^ 1]  # both edges as the neighbours see them
@@ -102,24 +134,35 @@ def _best(
                 partner = matches.column[match]
                 weight = matches.value[match] * here.weight[edge] * near.scale[entity]
                 for twin in range(there.start[partner], there.start[partner + 1]):
-                    other = there.neighbour[twin]
+                    other = reached[count] = there.neighbour[twin]
                     total[other] += weight * there.weight[twin] * agrees[there.relation[twin]]
-                    if not is_reached[other]:
-                        is_reached[other], reached[count] = True, other
-                        count += 1
-        for offer in range(offers.start[entity], offers.start[entity + 1]):
-            other = offers.column[offer]
-            total[other] += offers.value[offer] / far.scale[other]
-            if not is_reached[other]:
-                is_reached[other], reached[count] = True, other
-                count += 1
-        own = near.vectors[entity]
-        most = np.sum(own * own)  # all vectors are equally long, so no dot product is larger
+                    count += 0 if is_reached[other] else 1
+                    is_reached[other] = True
+        for other in hints.column[hints.start[entity] : hints.start[entity + 1]]:
+            reached[count] = other
+            count += 0 if is_reached[other] else 1
+            is_reached[other] = True
+        for at in own_fixed:
+            other = fixed.column[at]
+            if is_open[other]:
+                fixed_scores[at] = total[other] * far.scale[other] + _dot(own, far.vectors, other)
+                total[other], is_reached[other] = 0, False
+        most = _dot(own, near.vectors, entity)  # all vectors are equally long: no product is larger
         for other in reached[:count]:
             score = total[other] * far.scale[other]
             total[other], is_reached[other] = 0, False
-            if score + most > scores[row, -1]:
-                for axis in range(len(own)):
-                    score += own[axis] * far.vectors[other, axis]
+            if (
+                score + most > scores[row, -1]
+                and types.table[types.left[entity], types.right[other]]
+            ):
+                score += _dot(own, far.vectors, other)
                 if score > scores[row, -1]:
                     insert(found[row], scores[row], other, score)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _dot(own: np.ndarray, vectors: np.ndarray, row: int) -> np.float32:
+    total = np.float32(0)
+    for axis in range(len(own)):
+        total += own[axis] * vectors[row, axis]
+    return total

@@ -1,17 +1,35 @@
 """An alignment's folder on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dglkepa.storage.folder import MANIFEST, claimed, commit
-from dglkepa.storage.writing import staged
-from dglkepa.tasks.sheets import Columns, write_sheet
+import numpy as np
+import pyarrow as pa
+
+from dglkepa.alignment import exchange
+from dglkepa.lexical.model import TextModel
+from dglkepa.lexical.texts import Texts
+from dglkepa.storage.folder import (
+    MANIFEST,
+    claimed,
+    commit,
+    read_manifest,
+    read_tensors,
+    write_tensors,
+)
+from dglkepa.storage.writing import staged, write_atomically
+from dglkepa.tasks.sheets import write_sheet
 
 KIND = "alignment"
-FILES = {"spreadsheet": "matches.csv", "table": "matches.parquet"}
+_ROWS_AT_ONCE = 100_000
+_VECTORS = "text_vectors"
+_PROBE = Texts.one_each(["The vector of this text tells one model from another."])
+FILES = {"spreadsheet": "matches.csv", "table": "matches.parquet", "relations": "relations.csv"}
+FILES |= {key: name for key, (name, _) in exchange.WRITERS.items()}
 
 
 def claimed_for_alignment(
@@ -24,9 +42,50 @@ def claimed_for_alignment(
     return claimed(Path(folder).expanduser(), KIND, None if overwrite else refusal)
 
 
-def write_alignment(folder: Path, columns: Columns, details: Mapping[str, Any]) -> None:
+def write_alignment(
+    folder: Path,
+    matches: pa.Table,
+    relations: pa.Table,
+    mappings: Sequence[exchange.Mapping],
+    details: Mapping[str, Any],
+    model: TextModel | None,
+) -> None:
     """Nothing in `folder` changes until all the files are whole on disk."""
     with staged(folder, last=MANIFEST) as scratch:
-        for name in FILES.values():
-            write_sheet(scratch / name, [columns])
-        commit(scratch, KIND, FILES, details)
+        for key, table in {
+            "spreadsheet": matches,
+            "table": matches,
+            "relations": relations,
+        }.items():
+            blocks = range(0, max(1, len(table)), _ROWS_AT_ONCE)
+            write_sheet(
+                scratch / FILES[key], (table.slice(at, _ROWS_AT_ONCE).to_pydict() for at in blocks)
+            )
+        for name, write in exchange.WRITERS.values():
+            write_atomically(scratch / name, partial(_write_text, write, mappings))
+        kept = {_VECTORS: write_tensors(scratch, _VECTORS, model.to_tensors())} if model else {}
+        commit(scratch, KIND, FILES | kept, details)
+    for path in folder.glob(f"{_VECTORS}-{'[0-9a-f]' * 16}.safetensors"):
+        if path.name not in kept.values():
+            path.unlink()
+
+
+def text_model_for(name: str, folder: str | PathLike[str] | None) -> TextModel:
+    """Loaded now, so that an error comes first. It knows the vectors of an earlier run in `folder`,
+    if they are this model's."""
+    model = TextModel.load(name)
+    probe = model.vectors(_PROBE)[0]
+    path = None if folder is None else Path(folder).expanduser()
+    if path and (path / MANIFEST).exists():
+        file = read_manifest(path, KIND)["files"].get(_VECTORS)
+        if file and (path / file).exists():
+            earlier = TextModel(model.name, read_tensors(path, file))
+            known = earlier.vectors(_PROBE)[0]
+            if known.shape == probe.shape and np.allclose(known, probe, atol=1e-3):
+                return earlier
+    return model
+
+
+def _write_text(write: Any, mappings: Sequence[exchange.Mapping], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write(file, mappings)

@@ -10,20 +10,30 @@ TIE = 1e-5
 
 
 def partner_ranks(pairs: ScoredLinks, links: Links) -> NDArray[np.float64]:
-    """Each link's rank among its left entity's candidates.
+    """Each link's rank among its left entity's candidates, apart from its other true partners.
 
     Ties take their mean rank. A partner that is no candidate has an infinite rank.
     """
     size = max(pairs.left.max(initial=0), links[:, 0].max(initial=0)) + 1
-    partner = np.full(size, -1)
-    partner[links[:, 0]] = links[:, 1]
-    true = pairs[partner[pairs.left] == pairs.right]
-    own = np.full(size, np.nan)
-    own[true.left] = true.score
-    tied = np.isclose(pairs.score, own[pairs.left], rtol=TIE, atol=0)
-    ahead = np.where(tied, 0.5, pairs.score > own[pairs.left])
-    ranks = np.bincount(pairs.left, ahead, minlength=size) + 0.5
-    return np.where(np.isnan(own), np.inf, ranks)[links[:, 0]]
+    ranks, waiting, turns = np.zeros(len(links)), np.arange(len(links)), []
+    is_false = np.ones(len(pairs), bool)
+    while len(waiting):  # each turn takes one link of each left entity
+        firsts = np.unique(links[waiting, 0], return_index=True)[1]
+        taken, waiting = waiting[firsts], np.delete(waiting, firsts)
+        partner, own = np.full(size, -1), np.full(size, np.nan)
+        partner[links[taken, 0]] = links[taken, 1]
+        is_true = partner[pairs.left] == pairs.right
+        own[pairs.left[is_true]] = pairs.score[is_true]
+        is_false &= ~is_true
+        turns.append((taken, own[links[taken, 0]]))
+    false = pairs[is_false]
+    for taken, scores in turns:
+        own = np.full(size, np.nan)
+        own[links[taken, 0]] = scores
+        gap, tie = false.score - own[false.left], TIE * np.abs(own)[false.left]
+        ahead = np.bincount(false.left, 0.5 * (gap > tie) + 0.5 * (gap >= -tie), size)
+        ranks[taken] = np.where(np.isnan(scores), np.inf, 1 + ahead[links[taken, 0]])
+    return ranks
 
 
 def hits_at_1(pairs: ScoredLinks, links: Links) -> float | None:

@@ -12,7 +12,7 @@ from dglkepa.data.facts import Facts
 MAX_RELATIONS = 3000
 """Rarer relations than the commonest this many count as one, which bounds the agreement table."""
 
-_ANY_RELATION = 0.1  # what two edges to matching neighbours are worth if their relations differ
+_ANY_RELATION = 0.2  # what two edges to matching neighbours are worth if their relations differ
 
 
 class Rows(NamedTuple):

@@ -6,11 +6,19 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from dglkepa.alignment.decoding import Decoding
+from dglkepa.alignment.evidence import MAX_DEGREE
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
 from dglkepa.training.recipe import Recipe, Share
 
 MTRANSE, NO_MODEL = "mtranse", "none"
+WITHOUT_TRAINING = {
+    *("model", "seed", "propagation", "bootstrapping", "rounds", "vote_weight", "decoding"),
+    *("threshold", "names", "text_model", "index_work", "candidates", "one_to_one"),
+    *("max_degree", "settled", "least_share"),
+}
+"""The settings that apply with no model too."""
+_LARGE = 1_500_000
 
 
 class AlignmentRecipe(Recipe):
@@ -30,14 +38,30 @@ class AlignmentRecipe(Recipe):
     transform_weight: PositiveFloat = 5
     """MTransE: the weight of the seeds' distances after its linear map."""
 
+    names: bool = True
+    """Names, descriptions and attribute values are evidence. Without them, structure alone is."""
+    text_model: str | None = None
+    """A sentence-transformers model or its folder, which compares texts beside the n-grams."""
+    index_work: PositiveInt = 12_000
+    """About how many entries of an index one entity's search for candidates may visit."""
     propagation: bool = True
+    candidates: PositiveInt = 20
+    """Kept for each entity of either graph. Decoders see these pairs only."""
+    max_degree: PositiveInt = MAX_DEGREE
+    """A neighbour of more entities than this gives no evidence."""
     rounds: PositiveInt = 30
     """The most rounds of propagation. They end sooner when the matches stop growing."""
+    settled: Share = 0.001
+    """Rounds end when the count of matches changes by less than this share."""
+    least_share: Share = 0.025
+    """Of a soft match, for it to be passed on to the neighbours."""
     model_weight: NonNegativeFloat = 0.15
     """With propagation, the weight of the model's cosine beside the neighbours' evidence."""
     vote_weight: float = Field(0.5, ge=0, le=100)
     """What a score of 1 adds to a similarity, from a matcher that is right about the seeds."""
     decoding: Decoding | Literal["auto"] = "auto"
+    one_to_one: bool = False
+    """No entity gets a second partner, even one with the same name and neighbours as the first."""
     threshold: Share | None = None
     """The least confidence of a match. None fits it on validation."""
 
@@ -92,9 +116,9 @@ def _best(triples: int) -> dict[str, Any]:
     }
 
 
-def _fast(triples: int) -> dict[str, Any]:
+def _fast(triples: int, is_started: bool) -> dict[str, Any]:
     """Propagation does most of the work, so training is short and its negatives are cheap."""
-    epochs = min(20, max(4, 2_000_000 // max(triples, 1)))
+    epochs = min(20, max(4, (600_000 if is_started else 2_000_000) // max(triples, 1)))
     return _best(triples) | {
         "rate": 0.2,
         "dim": 64,
@@ -109,13 +133,23 @@ def _fast(triples: int) -> dict[str, Any]:
     }
 
 
-def alignment_recipe(name: str, triples: int, asked: Mapping[str, Any]) -> AlignmentRecipe:
-    """The recipe `name` for graphs with this many triples in all, with the settings `asked` for."""
-    recipes = {"fast": _fast(triples), "best": _best(triples), "paper": _PAPER}
+def alignment_recipe(
+    name: str, triples: int, asked: Mapping[str, Any], is_started: bool = False
+) -> AlignmentRecipe:
+    """The recipe `name` for graphs with this many triples in all, with the settings `asked` for.
+
+    `is_started` says that sure matches of names or values cover much of the graphs.
+    """
+    recipes = {"fast": _fast(triples, is_started), "best": _best(triples), "paper": _PAPER}
     if name not in recipes:
         raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(recipes)}.")
     settings: dict[str, Any] = recipes[name] | {"name": name}
     given = {key: value for key, value in asked.items() if value is not None}
+    if triples > _LARGE:
+        settings |= {"candidates": 6, "index_work": 4000, "max_degree": 200}
+        settings |= {"settled": 0.002, "least_share": 0.05}
+        if name == "fast" and given.keys() <= WITHOUT_TRAINING and given.get("propagation", True):
+            settings["model"] = NO_MODEL  # training would take most of the time, and add little
     if "epochs" in given:
         settings["patience"] = None
     recipe = AlignmentRecipe(**settings | given)

@@ -1,20 +1,29 @@
 """What `align` returns: named matches, and how good they are."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from dglkepa.alignment.correspondences import Correspondence, matched_attributes, matched_relations
+from dglkepa.alignment.exchange import mappings_of
+from dglkepa.alignment.explanation import Explainer, MatchReason
 from dglkepa.alignment.files import claimed_for_alignment, write_alignment
 from dglkepa.alignment.matching import Matching
 from dglkepa.alignment.pool import Pool
-from dglkepa.alignment.scoring import Figures, decoding_figures, verdict_figures
+from dglkepa.alignment.scoring import Figures, verdict_figures
+from dglkepa.alignment.tables import Verdicts, relations_table
 from dglkepa.data.alignment import GraphPair
-from dglkepa.data.alignment_links import Links
+from dglkepa.data.alignment_links import Links, ScoredLinks
+from dglkepa.data.names import Names
+from dglkepa.lexical.model import TextModel
+from dglkepa.tasks.sheets import data_frame
 from dglkepa.text import table
 
 
@@ -25,7 +34,7 @@ class Match(NamedTuple):
     """1 or 2: the graph that `entity` is in."""
     entity: str
     verdict: str
-    """ "match" or "no match"."""
+    """ "match" or "no match"; or "refused", in a further row for each pair refused in review."""
     match: str | None
     confidence: float
     """The chance that `best_candidate` is the same thing as `entity`."""
@@ -39,74 +48,128 @@ class Alignment:
     pair: GraphPair
     matching: Matching
     test: Links
+    is_complete: bool
+    """Whether the test links are all the true links of their node types."""
     decodings: dict[str, Figures]
-
-    @classmethod
-    def tested(cls, pair: GraphPair, matching: Matching, test: Links) -> Self:
-        return cls(pair, matching, test, decoding_figures(pair, matching, test))
+    text_model: TextModel | None
 
     @cached_property
     def matches(self) -> list[Match]:
         """The first graph's entities and then the second's, each by falling confidence."""
-        return sorted(self._matches(), key=lambda row: (row.graph, -row.confidence, row.entity))
+        return list(map(Match, *(self._table[name].to_pylist() for name in Match._fields)))
 
     def links(self) -> list[tuple[str, str]]:
-        """The new matches, as pairs of names."""
-        return [(row.entity, row.match) for row in self.matches if row.graph == 1 and row.match]
+        """The new matches and the reviewed ones, as pairs of names, by falling confidence."""
+        left, right = self.pair.left.entities, self.pair.right.entities
+        return [(left[a], right[b]) for a, b in self._links.links().tolist()]
+
+    @cached_property
+    def relations(self) -> list[Correspondence]:
+        """The relations, and then the attributes, that correspond."""
+        links = np.r_[self.pair.known(), self.matching.found.links()]
+        values = self.matching.similarity.prior.values
+        return matched_relations(self.pair, links) + (
+            matched_attributes(values, links) if values else []
+        )
+
+    def explain(self, first: str, second: str) -> list[MatchReason]:
+        """What an entity of the first graph has in common with one of the second."""
+        link = [[Names(self.pair.left).entity(first), Names(self.pair.right).entity(second)]]
+        return self._explainer.reasons(np.array(link))[0]
+
+    def to_pandas(self, explain: bool = False) -> Any:
+        """What matches.parquet holds."""
+        return data_frame((self._explained() if explain else self._table).to_pydict())
 
     def to_dict(self) -> dict[str, Any]:
         pair, matching = self.pair, self.matching
-        recipe, known = matching.similarity.recipe, len(pair.known())
+        recipe, prior = matching.similarity.recipe, matching.similarity.prior
         return {
             **self.decodings[matching.decoding],
-            **verdict_figures(pair, matching, self.test),
+            **verdict_figures(pair, matching, self.test, self.is_complete),
+            "names": recipe.names,
+            "weights": {kind: round(weight, 3) for kind, weight in prior.weights.items()},
+            "text_model": recipe.text_model,
             "model": recipe.model,
             "decoding": matching.decoding,
             "propagation": recipe.propagation,
             "bootstrapping": recipe.bootstrapping,
             "threshold": matching.calibration.threshold,
+            "confidence_from": matching.calibration.fitted_on,
             "entities": list(pair.sizes),
             "links": {"seeds": len(pair.seeds), "valid": len(pair.valid), "test": len(self.test)},
-            "unmatched": [size - known for size in pair.sizes],
-            "matches": len(self.links()),
+            "reviewed": {"confirmed": len(pair.confirmed), "refused": len(pair.refused)},
+            "unmatched": [int(each.sum()) for each in Pool.outside(pair.known(), pair.sizes)],
+            "matches": len(matching.found),
             "decodings": self.decodings,
-            "notes": list(pair.notes),
+            "relations": [each._asdict() for each in self.relations],
+            "notes": [*pair.notes, *matching.notes],
         }
 
-    def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write matches.csv, matches.parquet and run.json."""
+    def save(
+        self, folder: str | PathLike[str], overwrite: bool = False, explain: bool = False
+    ) -> None:
+        """Write the matches in each format, relations.csv and run.json."""
         with claimed_for_alignment(folder, overwrite):
-            self.write(folder)
+            self.write(folder, explain)
 
-    def write(self, folder: str | PathLike[str]) -> None:
+    def write(self, folder: str | PathLike[str], explain: bool = False) -> None:
         """As `save`, for a caller that has claimed the folder."""
-        columns = {name: [getattr(row, name) for row in self.matches] for name in Match._fields}
-        shown = self.pair.left.display_names, self.pair.right.display_names
-        if any(shown):
-            columns["entity_name"] = [shown[row.graph - 1].get(row.entity) for row in self.matches]
-            columns["best_candidate_name"] = [
-                shown[2 - row.graph].get(row.best_candidate or "") for row in self.matches
-            ]
         details = {
             "results": self.to_dict(),
             "recipe": self.matching.similarity.recipe.model_dump(),
         }
-        write_alignment(Path(folder).expanduser(), columns, details)
+        table = self._explained() if explain else self._table
+        relations = relations_table(self.pair, self.relations)
+        mappings = mappings_of(self.pair, self._links)
+        write_alignment(
+            Path(folder).expanduser(), table, relations, mappings, details, self.text_model
+        )
+
+    @cached_property
+    def _links(self) -> ScoredLinks:
+        links = ScoredLinks.joined(ScoredLinks.certain(self.pair.confirmed), self.matching.found)
+        names = pa.array(self.pair.left.entities.names, pa.string()).take(links.left)
+        return links[np.lexsort((pc.rank(names), -links.score))]
+
+    @cached_property
+    def _verdicts(self) -> Verdicts:
+        return Verdicts.of(self.pair, self.matching)
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        return self._verdicts.table(self.pair)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.pair, self.matching)
+
+    def _explained(self) -> pa.Table:
+        return self._table.append_column("evidence", self._verdicts.evidence(self._explainer))
 
     def __str__(self) -> str:
         found = self.to_dict()
         first, second = found["unmatched"]
+        used = [kind for kind, weight in found["weights"].items() if weight]
         lines = [
             f"{found['matches']:,} new matches with a confidence of {found['threshold']:.2f} or "
-            f"more, among {first:,} and {second:,} unmatched entities."
+            f"more, among {first:,} and {second:,} unmatched entities.",
+            f"They rest on {', '.join(used)} and structure."
+            if used
+            else "They rest on structure alone.",
         ]
         if found["precision"] is not None:
             lines.append(
                 f"On the {len(self.test):,} test links their precision is "
-                f"{found['precision']:.3f} and their recall {found['recall']:.3f}."
+                f"{found['precision']:.3f}, their recall {found['recall']:.3f} "
+                f"and F1 {found['f1']:.3f}."
             )
-        if not len(self.pair.valid):
-            lines.append("There are too few seeds to validate on, so confidences are rough.")
+        if not found["confidence_from"]:
+            lines.append("There are too few seeds or matches to fit on, so confidences are rough.")
+        kinds = Counter(each.kind for each in self.relations)
+        lines.append(
+            f"Matched relations: {kinds['relation']:,}. Attributes: {kinds['attribute']:,}."
+        )
         headers = {
             "validation_hits@1": "Validation Hits@1",
             "hits@1": "Test Hits@1",
@@ -124,15 +187,3 @@ class Alignment:
         return "\n".join(lines)
 
     __repr__ = __str__
-
-    def _matches(self) -> Iterator[Match]:
-        pair, matching = self.pair, self.matching
-        names, accepted = (pair.left.entities, pair.right.entities), matching.accepted
-        for side, is_open in enumerate(Pool.outside(pair.known(), pair.sizes)):
-            for entity in np.flatnonzero(is_open):
-                row = side * pair.sizes[0] + entity
-                partner = matching.partner[row]
-                best = names[1 - side][partner] if partner >= 0 else None
-                verdict, match = ("match", best) if accepted[row] else ("no match", None)
-                confidence = float(matching.confidence[row])
-                yield Match(side + 1, names[side][int(entity)], verdict, match, confidence, best)

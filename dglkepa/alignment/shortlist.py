@@ -1,4 +1,4 @@
-"""Each entity's most similar entities in the other graph, found a block at a time."""
+"""Each entity's most similar entities in the other graph."""
 
 import numpy as np
 import torch
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment_links import ScoredLinks
+from dglkepa.lexical.index import nearest
 from dglkepa.ops import matmul
 from dglkepa.ops.launch import kernel_threads, parallel_kernel
 
@@ -15,11 +16,18 @@ Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 960, 2048
 _STRIDE = 64
+_MOST_EXACT, _INDEX_WORK = 25_000**2, 4000
 
 
 def shortlist(vectors: Vectors, pool: Pool, count: int) -> ScoredLinks:
-    """The `count` largest dot products of each left entity in the pool."""
+    """The `count` largest dot products of each left entity in the pool.
+
+    A large pool is searched through an index, which can miss some.
+    """
     entities, others = np.flatnonzero(pool.left), np.flatnonzero(pool.right)
+    if len(entities) * len(others) > _MOST_EXACT:
+        near = nearest(vectors[0][entities], vectors[1][others], count, _INDEX_WORK)
+        return listed(entities, np.where(near.ids < 0, -1, others[near.ids]), near.cosines)
     left, right = torch.from_numpy(vectors[0][entities]), torch.from_numpy(vectors[1][others])
     found, scores = empty_lists(len(entities), count)
     kernel_threads()

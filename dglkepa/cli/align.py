@@ -6,12 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from dglkepa.cli.output import JsonOption, say, show
-from dglkepa.cli.reading import ColumnsOption, EncodingOption, UndirectedOption
+from dglkepa.cli.reading import ColumnsOption, EncodingOption, SkipBadLinesOption, UndirectedOption
 from dglkepa.cli.running import DeviceOption, SetOption, ThreadsOption, parse_settings
+from dglkepa.errors import InputError
 
 
 def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
 
 
 def align(
@@ -24,10 +29,32 @@ def align(
     out: Annotated[Path, _option("RUN", "The folder to write the matches to.")],
     second: Annotated[str | None, typer.Argument(metavar="[KG2]", help="The second graph.")] = None,
     seeds: Annotated[Path | None, _option("FILE", "Known matches: two columns of names.")] = None,
+    no_seeds: Annotated[bool, _flag("--no-seeds", "Ignore the seeds that a folder has.")] = False,
+    nodes_1: Annotated[
+        list[Path] | None, _option("FILE", "A node table of KG1. Repeatable.")
+    ] = None,
+    nodes_2: Annotated[
+        list[Path] | None, _option("FILE", "A node table of KG2. Repeatable.")
+    ] = None,
+    no_names: Annotated[
+        bool, _flag("--no-names", "Use structure alone: no names or values.")
+    ] = False,
+    text_model: Annotated[
+        str | None, _option("NAME", "Also compare texts with this sentence-transformers model.")
+    ] = None,
+    reviewed: Annotated[
+        Path | None, _option("FILE", "An earlier matches.csv, with yes or no under review.")
+    ] = None,
+    explain: Annotated[bool, _flag("--explain", "Write each pair's evidence beside it.")] = False,
+    one_to_one: Annotated[bool, _flag("--one-to-one", "Give no entity a second partner.")] = False,
+    no_types: Annotated[bool, _flag("--no-types", "Let any node type match any other.")] = False,
     valid: Annotated[
         Path | None, _option("FILE", "Validation links. By default split off the seeds.")
     ] = None,
     test: Annotated[Path | None, _option("FILE", "Links to measure the result on.")] = None,
+    complete_test: Annotated[
+        bool, _flag("--complete-test", "A match that --test lacks is wrong.")
+    ] = False,
     votes: Annotated[
         Path | None, _option("FILE", "Another matcher's pairs and scores, to combine with ours.")
     ] = None,
@@ -69,14 +96,30 @@ def align(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out links that name an unknown entity.")
     ] = False,
+    skip_bad_lines: SkipBadLinesOption = False,
+    base_1: Annotated[
+        str | None, _option("IRI", "Makes IRIs of KG1's names, where they are none.")
+    ] = None,
+    base_2: Annotated[
+        str | None, _option("IRI", "Makes IRIs of KG2's names, where they are none.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find which entities of two graphs are the same, from their structure and some seeds."""
+    """Find which entities of two graphs are the same, from names, values and structure."""
     from dglkepa.alignment.files import FILES
     from dglkepa.alignment.recipe import AlignmentRecipe
     from dglkepa.api.align import align as align_graphs
 
+    if no_seeds and seeds:
+        raise InputError("Give --seeds or --no-seeds, not both.")
     named = {
+        "names": False if no_names else None,
+        "text_model": text_model,
+        "one_to_one": one_to_one or None,
+        "nodes_1": nodes_1 or None,
+        "nodes_2": nodes_2 or None,
+        "base_1": base_1,
+        "base_2": base_2,
         "model": model,
         "dim": dim,
         "epochs": epochs,
@@ -91,7 +134,12 @@ def align(
     alignment = align_graphs(
         first,
         second,
-        seeds,
+        False if no_seeds else seeds,
+        reviewed=reviewed,
+        explain=explain,
+        complete_test=complete_test,
+        types=not no_types,
+        skip_bad_lines=skip_bad_lines,
         valid=valid,
         test=test,
         votes=votes,

@@ -15,7 +15,7 @@ from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
 
-QUICK = {"model": "none"}
+QUICK = {"model": "none", "names": False}
 
 
 def hits(*arguments, **settings):
@@ -28,7 +28,7 @@ def read_csv(path):
 
 
 def test_command_names_every_unmatched_entity_of_both_graphs(cli, twins, twin_rows, tmp_path):
-    found = cli("align", twins, "--out", tmp_path / "run", "--json").json
+    found = cli("align", twins, "--no-names", "--out", tmp_path / "run", "--json").json
     assert 0.95 < found["hits@1"] <= found["mrr"] <= found["hits@10"]
     assert found["hits@1_among_all"] > 0.95
     assert found["precision"] > 0.97
@@ -66,7 +66,7 @@ def test_test_links_change_nothing(twin_rows, tmp_path, recipe):
     assert len(written) == 1
 
 
-def test_names_are_no_help_and_no_harm(twin_rows):
+def test_names_that_mislead_do_no_harm(twin_rows):
     left, right, seeds, test = twin_rows
     # The second graph takes the first one's names, for other things.
     own = sorted({end for row in right for end in row[::2]})
@@ -76,10 +76,14 @@ def test_names_are_no_help_and_no_harm(twin_rows):
     right = [(name[head], relation, name[tail]) for head, relation, tail in right]
     seeds, renamed = ([(a, name[b]) for a, b in links] for links in (seeds, test))
     usual = hits(*twin_rows[:3], test=test, **QUICK)
-    assert hits(left, right, seeds, test=renamed, **QUICK) == pytest.approx(usual, abs=0.01)
+    misled = dglkepa.align(left, right, seeds, test=renamed, model="none")
+    assert misled.matches == dglkepa.align(left, right, seeds, **QUICK).matches
+    assert misled.to_dict()["hits@1"] == pytest.approx(usual, abs=0.01)
+    assert "are not used" in misled.to_dict()["notes"][-1]
+    assert "confirm almost none" in dglkepa.align(left, right, model="none").to_dict()["notes"][-1]
 
 
-def test_equal_names_do_not_break_ties():
+def test_equal_numbered_ids_do_not_break_ties():
     star = [(f"leaf{number}", "on", "hub") for number in range(15)]
     test = [(leaf, leaf) for leaf, _, _ in star]
     found = dglkepa.align(star, star, [("hub", "hub")], test=test, epochs=2)
@@ -97,7 +101,7 @@ def test_a_tiny_graph_with_one_seed(settings):
         ("vale", "in", "land"),
     ]
     other = [(head.upper(), f"is_{relation}", tail.upper()) for head, relation, tail in family]
-    found = dglkepa.align(family, other, [("ann", "ANN")], **settings)
+    found = dglkepa.align(family, other, [("ann", "ANN")], **settings | {"names": False})
     assert sorted(found.links()) == [
         (n, n.upper()) for n in ("bob", "land", "mill", "town", "vale")
     ]
@@ -131,7 +135,7 @@ def test_entities_with_no_partner_get_no_match(twin_rows):
     left, right, seeds, test = twin_rows
     gone = {link[side] for side in (0, 1) for link in test[side::4]}
     left, right = ([row for row in rows if not gone & set(row)] for rows in (left, right))
-    found = dglkepa.align(left, right, seeds, skip_unknown=True, epochs=3)
+    found = dglkepa.align(left, right, seeds, skip_unknown=True, epochs=3, names=False)
     verdicts = {row.entity: row.verdict for row in found.matches}
     single = [
         link[1 - side] for side in (0, 1) for link in test[side::4] if link[1 - side] in verdicts
@@ -165,14 +169,15 @@ def test_rounds_of_bootstrapping_help(twin_rows):
 
 @pytest.mark.parametrize("model", [*MODELS, "mtranse"])
 def test_every_model_runs(twins, model):
-    found = dglkepa.align(twins, model=model, epochs=1, dim=8, negatives=2)
+    found = dglkepa.align(twins, model=model, epochs=1, dim=8, negatives=2, names=False)
     assert found.to_dict()["model"] == model
     assert found.to_dict()["hits@1"] > 0.9
 
 
 @pytest.mark.parametrize("model", ["transedge-cp", "mtranse"])
 def test_a_model_learns_to_match_without_propagation(twins, model):
-    assert hits(twins, model=model, propagation=False, epochs=8, dim=32) > 0.3  # chance is 0.003
+    settings = {"propagation": False, "names": False, "epochs": 8, "dim": 32}
+    assert hits(twins, model=model, **settings) > 0.3  # chance is 0.003
 
 
 def test_names_stay_text(tmp_path):
@@ -234,6 +239,9 @@ def test_another_kind_of_run_is_not_overwritten(twins, tmp_path):
         (["--set", "diagonal=true"], "only for transr"),
         (["--no-bootstrapping", "--set", "bootstrap_from=2"], "only for bootstrapping"),
         (["--vote-columns", "1,2,3"], "only for --votes"),
+        (["--no-names", "--text-model", "any"], "only for comparing names"),
+        (["--no-seeds", "--seeds", "any"], "not both"),
+        (["--base-1", "no iri"], "A base is an IRI"),
         (["--fold", "2"], "--fold would have no effect"),
         (["--undirected", "nowhere"], "Neither graph has a relation 'nowhere'"),
         (["--seeds", "missing.tsv"], "no file"),
@@ -246,9 +254,9 @@ def test_bad_options_exit_2(cli, twins, tmp_path, arguments, message):
     assert not (tmp_path / "run").exists()
 
 
-def test_two_files_need_seeds(cli, twins, tmp_path):
+def test_structure_alone_needs_seeds(cli, twins, tmp_path):
     command = "align", twins / "triples_1.tsv", twins / "triples_2.tsv", "--out", tmp_path
-    assert "--seeds" in cli(*command).err
+    assert "--seeds" in cli(*command, "--no-names").err
     assert "new matches" in cli(*command, "--seeds", twins / "seeds.tsv", "--model", "none").out
 
 

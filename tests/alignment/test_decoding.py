@@ -10,12 +10,16 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
 from dglkepa.alignment.bootstrapping import heaviest_matching, likely_matches
-from dglkepa.alignment.confidence import CONTESTED, UNFITTED, Proposals
+from dglkepa.alignment.confidence import CONTESTED, UNFITTED
 from dglkepa.alignment.decoding import best_rivals, csls, sinkhorn
-from dglkepa.alignment.evidence import Evidence
+from dglkepa.alignment.evidence import Evidence, Search
 from dglkepa.alignment.metrics import partner_ranks, ranking_metrics
 from dglkepa.alignment.neighbourhoods import Neighbourhoods
+from dglkepa.alignment.node_types import TypeAgreement
 from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.prior import Prior
+from dglkepa.alignment.proposals import Proposals
+from dglkepa.alignment.recipe import alignment_recipe
 from dglkepa.alignment.shortlist import shortlist
 from dglkepa.data.alignment import read_pair
 from dglkepa.data.alignment_links import ScoredLinks
@@ -94,7 +98,9 @@ def test_metrics_by_hand():
 
 def test_ties_and_contested_candidates_get_little_confidence():
     pairs = sparse([[0.9, 0, 0, 0], [0.8, 0, 0, 0], [0, 0.9, 0.9, 0], [0, 0, 0, 0]])
-    proposals = Proposals.of(pairs, "nearest", (4, 4))
+    ring = [(node, "next", (node + 1) % 4) for node in range(4)]
+    prior = Prior.of(read_pair(ring, ring)[0], alignment_recipe("fast", 0, {}))
+    proposals = Proposals.of(pairs, "nearest", prior, one_to_one=False)
     confidence = UNFITTED.confidence(proposals)
     assert proposals.partner[[0, 1, 3, 4, 7]].tolist() == [0, 0, -1, 0, -1]
     assert np.flatnonzero(confidence > CONTESTED).tolist() == [0, 4]
@@ -134,7 +140,7 @@ def evidence_by_loops(pair, match):
         return {t for h, _, t in edges[side] if h == entity}
 
     def telling(side, entity):
-        return np.log2(1 + len(neighbours(side, entity))) ** -0.5
+        return np.log2(1 + len(neighbours(side, entity))) ** -0.35
 
     def uses(side, relation):
         return 1 + sum(
@@ -155,7 +161,7 @@ def evidence_by_loops(pair, match):
     total = np.zeros(pair.sizes)
     for (e, r, t), (f, s, u) in product(*edges):
         if match[t, u]:
-            agreement = 0.1 + np.sqrt(shared[r, s] / np.sqrt(uses(0, r) * uses(1, s)))
+            agreement = 0.2 + np.sqrt(shared[r, s] / np.sqrt(uses(0, r) * uses(1, s)))
             total[e, f] += match[t, u] * agreement * weight(0, e, t) * weight(1, f, u)
     return total
 
@@ -165,17 +171,41 @@ def test_evidence_kernel_is_its_formula_from_either_side(random):
     left, right = (random.integers(0, (7, 3, 7), (14, 3)) for _ in range(2))
     pair, _ = read_pair(left, right, [(left[0, 0], right[0, 0])])
     match = random.random(pair.sizes) * (random.random(pair.sizes) < 0.25) / 2
-    votes = random.random(pair.sizes)
+    fixed = random.random(pair.sizes) < 0.2
+    types = TypeAgreement(*(random.integers(0, 2, n, np.int32) for n in pair.sizes), np.tri(2) > 0)
+    free = types.table[types.left][:, types.right] & ~fixed
     vectors = tuple(unit_rows(random, size, 4) / 2 for size in pair.sizes)
     pool = Pool(*(random.random(size) < 0.8 for size in pair.sizes))
-    expected = evidence_by_loops(pair, match) + votes + vectors[0] @ vectors[1].T
+    expected = evidence_by_loops(pair, match) + vectors[0] @ vectors[1].T
 
     evidence = Evidence.of(
         (Neighbourhoods.of(pair.left), Neighbourhoods.of(pair.right)), sparse(match)
     )
-    forward = evidence.best(pool, vectors, sparse(votes), 2)
-    backward = evidence.flipped().best(pool.flipped(), vectors[::-1], sparse(votes.T), 2)
-    for found, matrix, among in (forward, expected, pool), (backward, expected.T, pool.flipped()):
-        best = -np.sort(-matrix[among.left][:, among.right])[:, :2]
-        assert np.allclose(found.score, best.ravel(), atol=1e-4)
+    forward = evidence, pool, vectors, types, expected, fixed, free
+    backward = evidence.flipped(), pool.flipped(), vectors[::-1], types.flipped()
+    for side in forward, (*backward, expected.T, fixed.T, free.T):
+        own, among, ends, agreeing, matrix, is_fixed, is_free = side
+        search = Search.of(sparse(is_fixed), sparse(np.ones_like(matrix)), agreeing)
+        found, scores = own.best(among, ends, search, 2)
+        inside = np.where(among.left[:, None] & among.right, matrix, -np.inf)
+        assert np.allclose(scores, inside[is_fixed], atol=1e-4)
+        best = -np.sort(-np.where(is_free, inside, -np.inf))[:, :2]
+        assert np.allclose(found.score, best[np.isfinite(best)], atol=1e-4)
         assert np.allclose(found.score, matrix[found.left, found.right], atol=1e-4)
+
+
+def test_a_large_pool_is_searched_through_the_index(monkeypatch):
+    random = np.random.default_rng(0)
+    left = unit_rows(random, 3000, 16)
+    order = random.permutation(3000)
+    pool = Pool(random.random(3000) < 0.9, random.random(3000) < 0.9)
+    monkeypatch.setattr("dglkepa.alignment.shortlist._MOST_EXACT", 1000)
+    monkeypatch.setattr("dglkepa.alignment.shortlist._INDEX_WORK", 1000)
+    found = shortlist((left, left[order]), pool, 1)
+    assert len(pool.within(found)) == len(found)
+    assert (order[found.right] == found.left).sum() == (pool.left[order] & pool.right).sum()
+
+
+def test_other_true_partners_do_not_count_against_a_link():
+    pairs = sparse([[0.9, 0.8, 0.7, 0.6]])
+    assert partner_ranks(pairs, np.array([[0, 0], [0, 1], [0, 3]])).tolist() == [1, 1, 2]

@@ -51,9 +51,7 @@ def test_seed_files_as_users_save_them(with_file, text):
     ("text", "message"),
     [
         ("ann\tA\nbobb\tB\n", r"line 2: The first graph has no entity 'bobb'.*'bob'.*skip-unknown"),
-        ("ann\tA\nbob\tB\nann\t7\n", r"line 3 gives 'ann' a second partner, after line 1"),
-        ("ann\tA\nbob\tA\n", r"line 2 gives 'A' a second partner"),
-        ("A\tann\nB\tann\n", r"line 2 gives 'ann' a second partner"),
+        ("ann\tA\t1\nann\tA\t-1\n", "both as a match and as no match"),
         ("ann\tA\t0.9\nbob\tB\t0.8\n", "--link-columns"),
         ("ann\tx\tA\ty\nbob\tx\tB\ty\n", "--link-columns"),
         ("ann\tA\t-1\n", "None of the seeds"),
@@ -168,3 +166,21 @@ def test_openea_layout_brings_its_own_validation(tmp_path):
 def test_public_benchmarks(benchmark_folder, name, counts):
     pair, test = read_pair(benchmark_folder(name))
     assert (*pair.sizes, *map(len, (pair.left.train, pair.seeds, pair.valid, test))) == counts
+
+
+def test_a_folder_gives_names_and_attributes_and_can_do_without_its_seeds(tmp_path):
+    write(tmp_path / "rel_triples_1", LEFT)
+    write(tmp_path / "rel_triples_2", RIGHT)
+    write(tmp_path / "attr_triples_1", [("ann", "born", '"1990-05-03"^^<http://x.org/date>')])
+    write(tmp_path / "ent_links", [("ann", "A"), ("bob", "B")])
+    pair, test = read_pair(tmp_path, seeds=False)
+    assert pair.left.literals["value"].to_pylist() == ["1990-05-03"]
+    assert (len(pair.known()), len(test)) == (0, 2)
+
+
+def test_links_that_share_an_entity_never_validate():
+    ring = [(n, "next", (n + 1) % 40) for n in range(40)]
+    shared = [(n, m) for n in range(0, 20, 2) for m in (n, n + 1)]
+    pair, _ = read_pair(ring, ring, shared + [(n, n) for n in range(20, 40)])
+    assert len(pair.known()) == 40
+    assert min(int(first) for first, _ in named(pair, pair.valid)) >= 20

@@ -44,6 +44,8 @@ def is_folder(path: Path) -> bool:
 
 def read_source(source: Any, options: ReadOptions, min_width: int) -> Grid | Records:
     """One file or object. `min_width` is the fewest columns that a table should have."""
+    if isinstance(source, Grid):
+        return source
     if is_instance(source, "networkx", "Graph"):
         return read_networkx(source)
     if not isinstance(source, str | PathLike):
