@@ -17,11 +17,10 @@ from dglkepa.ops.launch import (
     thread_copies,
 )
 from dglkepa.ops.matmul import has_tiles, tiled_l1
-from dglkepa.ops.products import Scale, squared_by_products
+from dglkepa.ops.products import FEW, Scale, squared_by_products
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
 
 QUERY_BLOCK = CANDIDATE_BLOCK = 32
-_FEW = 4
 
 
 def takes_products(queries: Tensor, scale: Scale | None) -> bool:
@@ -30,7 +29,7 @@ def takes_products(queries: Tensor, scale: Scale | None) -> bool:
     The kernels' backward pass is sparse, and for a few queries they read the candidates only once.
     """
     has_blocks = scale is not None and scale.rows.shape[1] > queries.shape[1]
-    return has_blocks or not queries.is_cpu or not (torch.is_grad_enabled() or len(queries) < _FEW)
+    return has_blocks or not queries.is_cpu or not (torch.is_grad_enabled() or len(queries) < FEW)
 
 
 def pair_distances(
@@ -98,7 +97,7 @@ class _Distances(torch.autograd.Function):
         ctx.save_for_backward(queries, factors, candidates)
         rows, group = (pairs or Pairs.every(len(queries), len(candidates))).arrays()
         ctx.layout = rows, group, squared
-        if pairs is None and squared and len(queries) >= _FEW:
+        if pairs is None and squared and len(queries) >= FEW:
             scale = scale and Scale(padded(scale.rows), scale.which)
             return squared_by_products(queries, candidates, scale)
         distances = queries.new_empty((len(queries), rows.shape[1]))

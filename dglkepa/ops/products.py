@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
+from dglkepa.ops.launch import array, has_kernels
 from dglkepa.ops.matmul import matmul, shifted_product
 from dglkepa.ops.norms import squared_norm
 
+FEW = 4
+"""With fewer queries, a kernel that reads the candidates once is quicker than products."""
 Biases = tuple[Tensor | int, Tensor | int]
 """A number for each query and one for each candidate, to add to their distances."""
 
@@ -39,6 +44,10 @@ def squared_by_products(
         far, which = squared_norm(candidates)[None], torch.zeros_like(near, dtype=torch.int64)
         return shifted_product(-2 * queries, candidates.T, far + biases[1], which, near)
     diagonal, *crossed = scale.rows.split(queries.shape[1], 1)
+    if crossed and len(queries) < FEW and has_kernels(queries) and not torch.is_grad_enabled():
+        found = torch.empty(len(queries), len(candidates))
+        _by_blocks(*map(array, (queries, scale.rows[scale.which], candidates, found)))
+        return found + torch.as_tensor(biases[0]).view(-1, 1) + biases[1]
     transposed, weights, squares = diagonal, diagonal.square(), candidates.square()
     if crossed:
         mixed, turned = diagonal * crossed[0], _swapped(crossed[0])
@@ -48,3 +57,20 @@ def squared_by_products(
     queries = scaled((-2 * transposed).index_select(0, scale.which), queries)
     far = matmul(weights, squares.T) + biases[1]
     return shifted_product(queries, candidates.T, far, scale.which, near)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _by_blocks(
+    queries: np.ndarray, rows: np.ndarray, candidates: np.ndarray, out: np.ndarray
+) -> None:
+    dim = queries.shape[1]
+    for b in range(len(queries)):
+        query, diagonal, crossed = queries[b], rows[b, :dim], rows[b, dim:]
+        for k in range(len(candidates)):
+            vector, total = candidates[k], np.float32(0)
+            for pair in range(dim // 2):
+                i, j = 2 * pair, 2 * pair + 1
+                first = query[i] - diagonal[i] * vector[i] - crossed[i] * vector[j]
+                second = query[j] - diagonal[j] * vector[j] - crossed[j] * vector[i]
+                total += first * first + second * second
+            out[b, k] = total

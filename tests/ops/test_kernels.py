@@ -8,6 +8,7 @@ from dglkepa.ops import pair_distances, threads
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.launch import kernel_threads
 from dglkepa.ops.matmul import _Product
+from dglkepa.ops.products import Scale, scaled
 from dglkepa.ops.ranks import _count, count_in_torch
 from dglkepa.ops.softmax import softmax_loss
 from dglkepa.ops.updates import update_rows
@@ -114,3 +115,14 @@ def test_counting_in_torch_equals_the_kernel(seed):
     arguments, counts = (rows, answers, spans, known - 1, columns), np.empty((4, 7))
     _count(distances.numpy(), *arguments, counts)
     np.testing.assert_array_equal(count_in_torch(distances, *arguments), counts)
+
+
+@given(st.integers(1, 6), sizes, sizes)
+@torch.no_grad()
+def test_blocks_equal_their_matrices_for_few_queries_and_for_many(queries, candidates, pairs):
+    torch.manual_seed(0)
+    near, far = torch.randn(queries, 2 * pairs), torch.randn(candidates, 2 * pairs)
+    rows, which = torch.randn(3, 4 * pairs), torch.randint(3, (queries,))
+    expected = (near[:, None] - scaled(rows[which, None], far)).square().sum(2)
+    found = pair_distances(near, far, True, scale=Scale(rows, which))
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3)
