@@ -21,6 +21,7 @@ _HOMES = {
     "analyze_structures": "dglkepa.structure",
     "compare": "dglkepa.experiments.comparing",
     "dgl": "dglkepa._dgl",
+    "duplicates": "dglkepa.api.duplicates",
     "evaluate": "dglkepa.api.evaluate",
     "fit": "dglkepa.api.fit",
     "join": "dglkepa.api.cluster",

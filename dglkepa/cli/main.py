@@ -8,6 +8,7 @@ from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
 from dglkepa.cli.checking import classify, doubtful, missing, rules, score
 from dglkepa.cli.compare import compare
+from dglkepa.cli.duplicates import duplicates
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
 from dglkepa.cli.info import info
@@ -44,6 +45,7 @@ app.command()(export)
 app.command()(compare)
 app.command()(tune)
 app.command()(align)
+app.command()(duplicates)
 app.command()(analyze)
 app.command()(report)
 app.command()(partition)

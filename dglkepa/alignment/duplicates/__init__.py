@@ -1,0 +1,1 @@
+"""Entities of one graph that seem to be one."""
