@@ -112,6 +112,26 @@ def paper():
     return table(["Model", "WN18RR", "Published", "FB15k-237", "Published"], rows)
 
 
+def paper_ablation():
+    forms = {
+        "Plain": "transd",
+        "Position": "transd-pa:readout=false",
+        "Readout": "transd:readout=true",
+        "Both": "transd-pa",
+    }
+    rows = [
+        [form, paper_score("wn18rr", model), published("wn18rr", model)]
+        for form, model in forms.items()
+    ]
+    return table(["TransD", "WN18RR", "Published"], rows)
+
+
+def advice():
+    found = json.loads((RESULTS / "advice.json").read_text())
+    rows = [[model, *(f"{x:.2f}" for x in own.values())] for model, own in found.items()]
+    return table(["Model", *found["transe"]], rows)
+
+
 def page():
     size = {"Parameters": lambda row: f"{row.parameters / 1e6:.1f} M", "Epochs": effort}
     return Template((RESULTS / "page.md").read_text()).substitute(
@@ -121,6 +141,8 @@ def page():
         ablation=ablation(),
         readout=readout(),
         paper=paper(),
+        paper_ablation=paper_ablation(),
+        advice=advice(),
     )
 
 

@@ -1,4 +1,7 @@
-"""What the findings do to a model that needs h + r = t, and which model copes."""
+"""What the findings do to a model that needs h + r = t, and what helps.
+
+A model is recommended only for what docs/results.md shows of it.
+"""
 
 import shlex
 from collections import Counter
@@ -48,8 +51,8 @@ def _candidates(
         "Symmetric relations",
         symmetric,
         "Plain translation collapses these: a fact and its reverse force r = 0 and make their two "
-        "entities equal. A -pa model, such as transr-pa, copes, since it maps an entity one way "
-        "as a head and another way as a tail.",
+        "entities equal. The default model, transr-pa, can start them as reflections, which helps. "
+        "It does so on small or sparse graphs. The other -pa models cannot, and gain little.",
     )
     yield (
         "Circles within a relation",
@@ -59,7 +62,8 @@ def _candidates(
             if name not in symmetric and relation.triples_on_circles > NOTABLE * relation.triples
         ),
         "Plain translation collapses these: the steps round a self-loop, a mutual pair or a ring "
-        "must add up to nothing, which forces r = 0. A -pa model copes.",
+        "must add up to nothing, which forces r = 0. A -pa model can hold such circles, but has "
+        "not been seen to predict them better.",
     )
     yield (
         "Hierarchies with shortcuts",
@@ -69,7 +73,8 @@ def _candidates(
             if hierarchy.shortcuts > NOTABLE * relations[name].triples
         ),
         "Plain translation collapses these: one step must go as far as two, which forces r = 0. "
-        "A -pa model copes.",
+        "In practice a -pa model predicts them only a little better. The scorer's rules can follow "
+        "the two steps.",
     )
     inverses = [_relations(pattern) for pattern in patterns["inverse_pairs"]]
     partners = Counter(name for pair in inverses for name in pair)
@@ -77,7 +82,8 @@ def _candidates(
         "Relations with the same inverse",
         (name for pair in inverses for name, other in (pair, pair[::-1]) if partners[other] > 1),
         "Plain translation makes a relation the negative of its inverse, so it cannot tell apart "
-        "two that have the same one. A -pa model copes.",
+        "two that have the same one. A map for each relation, as in transr or transd, helps; the "
+        "-pa forms add little to that.",
     )
     yield (
         "Inverse pairs",
@@ -89,20 +95,21 @@ def _candidates(
         "Relations that share their pairs",
         (name for pattern in patterns["shared_pairs"] for name in _relations(pattern)),
         "Plain translation forces two relations between the same pair to be equal. TransEdge "
-        "(transedge-cc, transedge-cp) copes, since it makes a translation for each edge.",
+        "(transedge-cc, transedge-cp) does not, since it makes a translation for each edge.",
     )
     yield (
         "Triangles",
         (name for pattern in patterns["triangles"] for name in _relations(pattern)),
         "Plain translation makes each side of a triangle the sum of the other two. That predicts "
         "a missing side, but a relation that is in several triangles, or twice in one, is pulled "
-        "toward another relation or toward 0. A -pa model loosens these ties.",
+        "toward another relation or toward 0. A map for each relation, as in transr or transd, "
+        "helps, and the scorer's rules can follow the other two sides.",
     )
     yield (
         "To-many relations",
         (name for name, relation in relations.items() if relation.cardinality != "1-1"),
-        "TransE pulls all the answers to one query onto one point. TransH, TransR, TransD and "
-        "their -pa forms cope, since they map entities for each relation.",
+        "TransE pulls all the answers to one query onto one point. TransH, TransR and TransD need "
+        "not, since they map entities for each relation.",
     )
     yield (
         "Possible errors",
