@@ -1,4 +1,5 @@
-"""Our side. Epochs are the `paper` recipe's, which unlike the peers' spare known facts."""
+"""Our side. Epochs are the `paper` recipe's, but with a summed loss and vectors that start at
+length 1. Unlike the peers', they spare known facts."""
 
 from dataclasses import replace
 from itertools import islice
@@ -24,7 +25,9 @@ def facts_of(job):
 
 def epoch(job):
     facts = replace(facts_of(job), valid=no_triples())
-    recipe = make_recipe("paper", facts, {"model": job.model, "dim": job.dim, "warm_start": 0})
+    asked = {"model": job.model, "dim": job.dim, "warm_start": 0}
+    asked |= {"start_length": 1, "relation_length": 1, "average_negatives": False}
+    recipe = make_recipe("paper", facts, asked)
     model = start_model(facts, recipe).to(job.device)
     steps = Trainer(model, plan_stages(model, facts, recipe)).steps()
     return lambda: list(islice(steps, 100))
