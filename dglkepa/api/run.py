@@ -361,7 +361,8 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """What was trained, for how long, and which weights were kept."""
         kept, progress = self.state.kept, self.progress
-        epochs = math.fsum(n for stage, n in progress.epochs.items() if stage != WARM_START)
+        done = {kept.stage: kept.epoch} | progress.epochs  # a time limit ends on a copy
+        epochs = math.fsum(n for stage, n in done.items() if stage != WARM_START)
         return {
             "model": self.recipe.model,
             "recipe": self.recipe.name,

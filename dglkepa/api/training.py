@@ -123,6 +123,7 @@ def _with_later_stages(
     if any(stopper.hurry(trainer) for _ in trainer.steps()) or not trainer.progress.best:
         return state, state.checkpoint
     trainer.keep_best()
+    state.checkpoint.progress.train_seconds += trainer.progress.train_seconds
     return replace(state, model=model.cpu(), kept=trainer.progress.best), trainer.checkpoint()
 
 

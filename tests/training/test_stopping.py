@@ -63,7 +63,7 @@ def test_a_time_limit_is_shared_among_the_stages_and_resuming_ignores_it(statuse
     expected = {"TransE warm start": 20, "without readout": 20, "last fit": 3}
     assert steps == pytest.approx(expected, abs=1)
     summary = {"ending": "stopped", "kept_stage": "without readout", "refitted": True}
-    assert run.summary().items() >= summary.items()
+    assert run.summary().items() >= (summary | {"epochs": steps["without readout"]}).items()
     resumed, unbroken = dglkepa.fit(FACTS, **settings), dglkepa.fit(FACTS, epochs=60, **STAGED)
     assert same_weights(resumed.model, unbroken.model)
 
