@@ -44,7 +44,9 @@ def main():
             if rows.any()
         }
         print(label, found[label], flush=True)
-    (Path(__file__).parent / "results" / "advice.json").write_text(json.dumps(found, indent=1) + "\n")
+    (Path(__file__).parent / "results" / "advice.json").write_text(
+        json.dumps(found, indent=1) + "\n"
+    )
 
 
 if __name__ == "__main__":
