@@ -73,8 +73,8 @@ def _fit(
 ) -> None:
     """Step the entity tables in place. A row takes its `freedom` of each step."""
     frozen = deepcopy(model.with_entities({"embedding": torch.empty(0)})).requires_grad_(False)
-    model, anew = frozen.with_entities(dict(model.entities)), np.flatnonzero(freedom == 1)
-    recipe = _short(recipe, model, _NEGATIVES + len(anew) // 2)
+    model, whole = frozen.with_entities(dict(model.entities)), recipe
+    recipe = _short(recipe, model)
     drawn = np.random.default_rng(recipe.seed).integers(
         len(facts.train), size=_SAMPLE + _EPOCHS * len(asked)
     )
@@ -85,10 +85,12 @@ def _fit(
     own = LinkObjective(model, seen, recipe, share=Share(slice(len(asked)), 0, len(asked)))
     objectives = [(own, 1.0)]
 
+    anew = np.flatnonzero(freedom == 1)
     if len(others) and len(anew) and (recipe.loss, recipe.sampling) == ("softmax", "shared"):
         # Fitted on its own facts alone, an entity would become everyone's answer. So it is also a
         # negative for a sample of the other facts, which stands for them all.
-        settings = recipe.but(linked=0, related_share=0.4, frequent_share=0.1)
+        negatives = min(whole.negatives, _NEGATIVES + len(anew) // 2)
+        settings = recipe.but(linked=0, related_share=0.4, frequent_share=0.1, negatives=negatives)
         share = Share(slice(None), 1, len(others), anew)
         rest = LinkObjective(model, replace(facts, train=others), settings, share=share)
         each_step = max(0, len(facts.train) - len(asked)) / own.steps_per_epoch
@@ -110,14 +112,14 @@ def _fit(
     store.end_on_the_average()
 
 
-def _short(recipe: Recipe, model: EdgeModel, negatives: int) -> Recipe:
+def _short(recipe: Recipe, model: EdgeModel) -> Recipe:
     """The run's loss, in smaller steps. SGD's rate would not get far in so few."""
     if recipe.optimiser != "adagrad":
         table = model.entities["embedding"].detach()
         spread = float(table[:: 1 + len(table) // 1000].square().mean().sqrt())
         recipe = recipe.but(optimiser="adagrad", rate=0.5 * spread + 1e-6)
     return recipe.but(
-        negatives=min(recipe.negatives, negatives),
+        negatives=min(recipe.negatives, _NEGATIVES),
         batch_size=min(recipe.batch_size, _BATCH),
         sampling="uniform" if recipe.sampling == "truncated" else recipe.sampling,
     )
