@@ -16,7 +16,7 @@ from dglkepa.lexical.model import TextModel
 from dglkepa.lexical.texts import names_of
 
 _EXAMPLES, _MOST_COPIES, _SPLIT_ONE_IN = 7500, 12, 6
-_FITS, _SUSPECT = 4, 0.3
+_FITS, _SUSPECT, _BINS = 4, 0.3, 200
 _LEAST_SHARE = 0.01
 """Of the entities are taken to have a duplicate, until the evidence says that more do."""
 _PAIRS_AT_ONCE = 200_000
@@ -64,6 +64,7 @@ def confidences(evidence: Evidence, pairs: np.ndarray, planted: Examples) -> np.
     overlaps = [np.digitize(np.nan_to_num(each[:, overlap]), [0.05, 0.6]) for each in (own, given)]
 
     suspects = obvious = _share_rare_values(dict(zip(names, own.T, strict=True)), count)
+    _put_in_bins(given, own)
     random, drawn = np.random.default_rng(0), np.where(true, 1, min(1, 4 * true.mean()))
     for fit in range(_FITS):
         weights = 1.0 - (suspects[places] & (codes[places] == asked))
@@ -102,6 +103,15 @@ def _matrix(columns: Columns, names: list[str]) -> np.ndarray:
     return np.column_stack([columns[name].astype(np.float32) for name in names])
 
 
+def _put_in_bins(given: np.ndarray, own: np.ndarray) -> None:
+    """By the quantiles of `given`, in place. scikit-learn's weighted ones take most of a fit."""
+    for planted, other in zip(given.T, own.T, strict=True):
+        known = np.sort(planted[~np.isnan(planted)])
+        edges = np.unique(known[:: 1 + len(known) // _BINS])
+        for column in planted, other:
+            column[:] = np.where(np.isnan(column), np.nan, np.searchsorted(edges, column))
+
+
 def _fitted(columns: np.ndarray, true: np.ndarray, weights: np.ndarray, names: list[str]) -> Any:
     """Trees, since they can be held to the columns' signs."""
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -113,7 +123,6 @@ def _fitted(columns: np.ndarray, true: np.ndarray, weights: np.ndarray, names: l
         min_samples_leaf=int(np.clip(true.sum() // 10, 2, 20)),
         l2_regularization=1,
         max_features=0.3,
-        max_bins=63,
         monotonic_cst=[{"+": 1, "-": -1}.get(name[0], 0) for name in names],
         early_stopping=False,
         random_state=0,

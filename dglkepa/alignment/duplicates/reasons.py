@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dglkepa.alignment.comparisons import side_by_side
 from dglkepa.alignment.duplicates.evidence import Evidence
 from dglkepa.data.io.rdf_names import last_part
 from dglkepa.rules.wording import Wording
@@ -17,9 +18,7 @@ def reasons(evidence: Evidence, pairs: np.ndarray) -> list[list[str]]:
             closest = each.compare(pairs[:, 0], each, pairs[:, 1])
             for own, cosine, row, other in zip(found, *closest, strict=True):
                 if row >= 0:
-                    texts = " ~ ".join(
-                        dict.fromkeys(f'"{each.texts[at][:80]}"' for at in (row, other))
-                    )
+                    texts = side_by_side(each.texts[row], each.texts[other])
                     own.append(f"{kind} {texts} (cosine {cosine:.2f})")
     words, values = Wording(evidence.facts), evidence.values
 
