@@ -50,10 +50,15 @@ def reliability(found):
     """For bands of confidence: the mean, the share that is right, and the count of proposals."""
     truth = {(found.pair.left.entities[a], found.pair.right.entities[b]) for a, b in found.test}
     judged = {first for first, _ in truth}
+    if found.is_complete:
+        types = found.pair.types[0].of_entity
+        judged = set(
+            np.array(found.pair.left.entities.names)[np.isin(types, types[found.test[:, 0]])]
+        )
     rows = [
         (row.confidence, (row.entity, row.best_candidate) in truth)
         for row in found.matches
-        if row.graph == 1 and row.best_candidate and (found.is_complete or row.entity in judged)
+        if row.graph == 1 and row.best_candidate and row.entity in judged
     ]
     rows = np.array(rows)
     bands = np.digitize(rows[:, 0], (0.2, 0.5, 0.8, 0.95), right=True)

@@ -95,6 +95,7 @@ def test_a_run_from_the_cpu_resumes_and_refits_on_a_gpu(gpu, tmp_path):
 @pytest.mark.parametrize("model", ["transedge-cp", "mtranse"])
 def test_alignment_on_a_gpu(model, gpu):
     settings = {"epochs": 2, "dim": 8, "negatives": 4, "bootstrap_from": 1, "batch_size": 2000}
+    settings["names"] = False  # they would find the matches whatever the model learnt
     with gpu():
         found = dglkepa.align(VILLAGE.parent / "twins", model=model, device="cuda", **settings)
     assert found.to_dict()["hits@1"] > 0.9
