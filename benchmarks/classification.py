@@ -1,4 +1,4 @@
-"""Triple classification as a user runs it: `dglkepa train` with no options, then `classify`.
+"""Triple classification: `dglkepa train` from structure alone, then `classify`.
 
 python benchmarks/classification.py DATA [DATA ...] [--seed 0]
 """
@@ -34,7 +34,7 @@ def main():
     for data in options.data:
         print(data, flush=True)
         with TemporaryDirectory() as run:
-            trained = command("train", data, "--out", run, "--seed", options.seed)
+            trained = command("train", data, "--out", run, "--seed", options.seed, "--no-names")
             found = command("classify", run)
         print(f"  filtered MRR: {trained['filtered']['mrr']:.3f}")
         for key in "accuracy", "distance_accuracy", "calibration_error":

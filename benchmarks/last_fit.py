@@ -30,7 +30,7 @@ def main():
         outer = split(facts, facts.known(), (0, 0.05))
         dglkepa.fit(outer, epochs=1, circles=0)  # loads the kernels
         started = time.process_time()
-        run = dglkepa.fit(split(facts, outer.train, (0.1, 0.1)), refit=False)
+        run = dglkepa.fit(split(facts, outer.train, (0.1, 0.1)), refit=False, names=False)
         print(f"{data}: trained in {time.process_time() - started:.0f} s of CPU")
         for name, refit in ("no last fit", False), ("short fit", None), ("refit", True):
             started, model, checkpoint = time.process_time(), run.model, run.state.checkpoint

@@ -5,7 +5,7 @@ python benchmarks/planted.py DATA [--share 0.01] [--seed 0] [--epochs N] [--dim 
 A planted fact is a training fact with one end swapped, and is in no split. For half of them the new
 end is an entity seen in that position of the relation; for the others it is any entity. They go
 into train and valid, in proportion to those sets' sizes, and the default recipe trains on the
-result. The same run then lists missing facts, with its test set hidden.
+result, from structure alone. The same run then lists missing facts, with its test set hidden.
 """
 
 import argparse
@@ -71,7 +71,9 @@ def main():
     noisy = {name: distinct(np.r_[getattr(clean, name), each]) for name, each in places.items()}
     facts = replace(clean, **noisy, test=no_triples())
     settings = {name: getattr(options, name) for name in ("epochs", "dim", "out")}
-    run = timed("training", lambda: dglkepa.fit(facts, resume=bool(options.out), **settings))
+    run = timed(
+        "training", lambda: dglkepa.fit(facts, resume=bool(options.out), names=False, **settings)
+    )
     print(run)
 
     lengths = [*(n for n in LENGTHS if n < len(planted)), len(planted)]

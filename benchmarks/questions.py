@@ -1,15 +1,15 @@
 """What each question costs on generated graphs: seconds on the clock, and peak memory.
 
-python benchmarks/questions.py
+python benchmarks/questions.py FOLDER [million] [relations]
 
 One graph is that of `scale.py` with a million triples. The other has 60,000 triples of 20,000
-relations. Each is trained for one epoch, and then every command runs in a new process.
+relations. Each is trained for one epoch, unless FOLDER has its run, and then every command runs
+in a new process.
 """
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -31,26 +31,33 @@ def write(path, triples):
     path.write_text("".join(f"e{h}\tr{r}\te{t}\n" for h, r, t in triples.tolist()))
 
 
-def main():
+def measure(folder, triples):
+    folder.mkdir(parents=True, exist_ok=True)
+    facts, rows, run = (folder / name for name in ("facts.tsv", "rows.tsv", "run"))
     random = np.random.default_rng(0)
+    asked = random.choice(triples, 1000)
+    asked[:500, 2] = random.choice(triples[:, 2], 500)
+    write(rows, asked)
+    if not run.exists():
+        write(facts, triples)
+        timed("train", facts, "--columns", "1,2,3", "--out", run, "--epochs", 1)
+    for kept in run.glob("doubtful-*"):
+        kept.unlink()
+    timed("predict", run, "--head", f"e{asked[0, 0]}", "--relation", f"r{asked[0, 1]}")
+    timed("score", run, rows, "--columns", "1,2,3")
+    timed("doubtful", run)
+    timed("doubtful", run)
+    timed("missing", run)
+
+
+def main():
     graphs = {
-        "A million triples": generated(100_000).known(),
-        "20,000 relations": random.integers([10_000, 20_000, 10_000], size=(60_000, 3)),
+        "million": generated(100_000).known(),
+        "relations": np.random.default_rng(0).integers([10_000, 20_000, 10_000], size=(60_000, 3)),
     }
-    for name, triples in graphs.items():
+    for name in sys.argv[2:] or graphs:
         print(name, flush=True)
-        with tempfile.TemporaryDirectory() as folder:
-            facts, rows, run = (Path(folder) / name for name in ("facts.tsv", "rows.tsv", "run"))
-            write(facts, triples)
-            asked = random.choice(triples, 1000)
-            asked[:500, 2] = random.choice(triples[:, 2], 500)
-            write(rows, asked)
-            timed("train", facts, "--columns", "1,2,3", "--out", run, "--epochs", 1)
-            timed("predict", run, "--head", f"e{asked[0, 0]}", "--relation", f"r{asked[0, 1]}")
-            timed("score", run, rows, "--columns", "1,2,3")
-            timed("doubtful", run)
-            timed("doubtful", run)
-            timed("missing", run)
+        measure(Path(sys.argv[1]) / name, graphs[name])
 
 
 if __name__ == "__main__":
