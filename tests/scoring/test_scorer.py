@@ -105,14 +105,14 @@ def test_probabilities_hold_on_the_test_facts(run):
 
 def test_removing_the_facts_shown_lowers_the_score(run, blind):
     train, drops = run.facts.train, []
-    for head, relation, _ in named(run.facts, run.facts.test[::12]):
+    for head, relation, _ in named(run.facts, run.facts.test[::4]):
         (best,) = blind.predict(head, relation, k=1, explain=True)
         shown = {ends(fact) for reason in best.explanation.evidence for fact in reason.premises}
         if shown:
             fewer = knowing(run, train[[fact not in shown for fact in named(run.facts, train)]])
             after = fewer.predict(head, relation, candidates=[best.tail])
             drops.append(best.score - after[0].score)
-    assert len(drops) >= 15 and np.mean(np.array(drops) > 0) >= 0.95 and np.median(drops) > 0.5
+    assert len(drops) >= 50 and np.mean(np.array(drops) > 0) >= 0.9 and np.median(drops) > 1
 
 
 def test_a_list_of_candidates_changes_no_score(blind):
