@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 import dglkepa
 from dglkepa.alignment.duplicates.merging import survivors
+from dglkepa.alignment.duplicates.spelling import Spelling
 from dglkepa.data.io.rdf_statements import as_rows
+from dglkepa.lexical.texts import names_of
 from tests.graphs import VILLAGE, numbered
 
 TWINS = {"Leo_Acorn": "Leo_Acron", "Fay_Hazel": "Fay_Hazell", "mouth": "mouht"}
@@ -66,6 +68,16 @@ def test_people_from_two_sources_are_found_by_their_values(tmp_path):
         frozenset((f"p{n}", f"p{n + 60}")) for n in range(20)
     }
     assert found.duplicates[0].evidence[0].startswith("4 of 4 values shared")
+
+
+def test_initials_are_paired_with_each_name_that_they_may_stand_for():
+    names = ["J. R. Smith", "John Roy Smith", "Jane Ruth Smith", "John Smith", "Jo Roy Smyth"]
+    facts, _ = named([(name, "knows", "Ann") for name in names])
+    pairs = Spelling(names_of(facts)).abbreviations()
+    assert {(facts.entities[full], facts.entities[short]) for full, short in pairs} == {
+        ("John Roy Smith", "J. R. Smith"),
+        ("Jane Ruth Smith", "J. R. Smith"),
+    }
 
 
 @pytest.mark.parametrize("facts", [[("a", "r", "a")], [("1", "r", "2"), ("2", "r", "3")]])

@@ -66,7 +66,10 @@ class Evidence:
             lists.append(self._blended.ids)
         ids = np.hstack(lists)
         own, places = np.nonzero(ids >= 0)
-        first, second = np.sort([own, ids[own, places]], axis=0)
+        found = np.column_stack([own, ids[own, places]])
+        if self.spelling:
+            found = np.concatenate([found, self.spelling.abbreviations()])
+        first, second = np.sort(found).T
         first, second = np.divmod(np.unique(first * len(ids) + second), len(ids))
         types = self.types[first], self.types[second]
         fit = (types[0] == types[1]) | (np.minimum(*types) == 0)

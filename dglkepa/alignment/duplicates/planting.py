@@ -104,7 +104,9 @@ def variant(text: str, dice: Random) -> str:
         return variant(" ".join(words), dice) if dice.random() < 0.2 else " ".join(words)
     if len(words) == 1 or kind < 0.6:
         return text[: max(3, round(len(text) * dice.uniform(0.6, 0.9)))]
-    if kind < 0.75:
+    if kind < 0.67:
+        words[:-1] = [word[0] + "." for word in words[:-1]]
+    elif kind < 0.77:
         words[at] = words[at][: dice.choice([1, 1, 3, 4])] + "."
     elif kind < 0.95:
         del words[dice.choice(wordy)]

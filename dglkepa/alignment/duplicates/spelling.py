@@ -1,6 +1,7 @@
 """How two names differ: by a slip of the pen, by a shortening, or by words with a meaning."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz.distance import OSA, LCSseq, Prefix
 from rapidfuzz.process import cpdist
@@ -8,6 +9,8 @@ from scipy.sparse import csr_array
 
 from dglkepa.lexical.ngrams import NAMES
 from dglkepa.lexical.texts import Texts
+
+_MOST_ALIKE = 30
 
 
 class Spelling:
@@ -26,6 +29,18 @@ class Spelling:
         self.rarities = 1 / np.maximum(1, uses).astype(np.float32)
         self.is_number = np.asarray(pc.match_substring_regex(distinct, r"\d"), np.float32)
         self.is_initial = np.asarray(pc.utf8_length(distinct)) == 1
+        self.short = pc.replace_substring_regex(names.words, r"(\S)\S* ", r"\1 ")
+        """Each name with initials for all but its last word."""
+
+    def abbreviations(self) -> np.ndarray:
+        """Pairs of entities such as "J. R. Smith" and "John Roy Smith", which share few letters."""
+        short, owners = self.short.dictionary_encode().indices, self.names.owners
+        is_rare = np.bincount(short)[short] <= _MOST_ALIKE
+        is_short = np.asarray(pc.equal(self.short, self.names.words))
+        full = pa.table({"short": short, "first": owners}).filter(is_rare & ~is_short)
+        pairs = pa.table({"short": short, "second": owners}).filter(is_short)
+        pairs = pairs.join(full, "short", join_type="inner")
+        return np.column_stack([pairs["first"], pairs["second"]])
 
     def columns(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """For pairs of rows of `names`."""
@@ -45,6 +60,7 @@ class Spelling:
             "-share edited": edits / longer,
             "+common start": cpdist(*texts, scorer=Prefix.similarity) / shorter,
             "-letters out of order": shorter - cpdist(*texts, scorer=LCSseq.similarity),
+            "+same initials": np.asarray(pc.equal(self.short.take(rows), self.short.take(others))),
             "length": shorter,
             "+share of the length": shorter / longer,
             "-fewer own words": counts[0],
