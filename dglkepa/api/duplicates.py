@@ -54,6 +54,7 @@ def duplicates(
         evidence = Evidence(facts, types, model)
         pairs = evidence.pairs()
         chances = confidences(evidence, pairs, planted)
+    notes = facts.notes + _limits(evidence, pairs[chances < threshold])
     listed = np.flatnonzero(chances >= threshold)
     pairs = pairs[listed := listed[np.argsort(-chances[listed], kind="stable")]]
     pairs = np.array([sorted(pair, key=facts.entities.__getitem__) for pair in pairs], int).reshape(
@@ -65,12 +66,22 @@ def duplicates(
             pairs, chances[listed], reasons(evidence, pairs), strict=True
         )
     ]
-    notes = facts.notes
-    if "names" not in evidence.texts and "values" not in evidence.traits:
-        notes += (
-            "The entities have no names or attributes, so two with the same facts look like one.",
-        )
     return Duplicates(found, given, notes)
+
+
+def _limits(evidence: Evidence, unlisted: np.ndarray) -> tuple[str, ...]:
+    """Notes on what the list cannot tell."""
+    if "names" not in evidence.texts:
+        note = "The entities have no names or attributes, so two with the same facts look like one."
+        return (note,) * ("values" not in evidence.traits)
+    names = evidence.texts["names"]
+    cosines, *_ = names.compare(unlisted[:, 0], names, unlisted[:, 1])
+    namesakes = int(np.count_nonzero(cosines > 0.999))
+    note = (
+        f"Pairs that share a name, but are not listed as their facts do not bear it out: "
+        f"{namesakes:,}. If they come from two sources, match those with `dglkepa align`."
+    )
+    return (note,) * (namesakes > 0)
 
 
 def _whole(facts: Facts) -> Facts:

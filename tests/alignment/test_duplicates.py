@@ -70,6 +70,12 @@ def test_people_from_two_sources_are_found_by_their_values(tmp_path):
     assert found.duplicates[0].evidence[0].startswith("4 of 4 values shared")
 
 
+def test_namesakes_that_are_not_listed_are_counted():
+    ours = [(f"{name} {side}", "near", side) for name in ("Oak", "Elm") for side in ("Hill", "Bay")]
+    found = dglkepa.duplicates([*ours, ("OAK HILL", "sings", "Aida")], threshold=1)
+    assert not len(found) and "do not bear it out: 1." in found.notes[-1]
+
+
 def test_initials_are_paired_with_each_name_that_they_may_stand_for():
     names = ["J. R. Smith", "John Roy Smith", "Jane Ruth Smith", "John Smith", "Jo Roy Smyth"]
     facts, _ = named([(name, "knows", "Ann") for name in names])

@@ -77,7 +77,8 @@ def confidences(evidence: Evidence, pairs: np.ndarray, planted: Examples) -> np.
         scores = classifier.decision_function(own)
         ratios = scores - np.log(weights[true].sum() / weights[~true].sum())
         chances = expit(ratios + _prior(ratios, _LEAST_SHARE * count))
-        suspects = chances > _SUSPECT if fit else obvious | (scores > 0) | (chances > _SUSPECT / 3)
+        suspects = chances > _SUSPECT if fit else (scores > 0) | (chances > _SUSPECT / 3)
+        suspects |= obvious  # once taken for false, they would teach it that their like is false
         # The easy false examples are stood for by a sample.
         drawn = np.where(true, 1, (50 * expit(classifier.decision_function(given))).clip(0.05, 1))
     return chances
