@@ -1,8 +1,8 @@
 """A trained model with its names and facts: what `fit` gives, and what a run folder holds."""
 
 import math
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -80,7 +80,7 @@ class Run:
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write a run folder, atomically. Another run there is replaced only with `overwrite`."""
         folder = Path(path).expanduser()
-        with claimed_for_run(folder, overwrite or folder.resolve() == self.folder):
+        with self._claimed(folder.resolve(), overwrite):
             (replace_run if overwrite else write_state)(folder, self.state)
             self.folder, self._manifest = folder.resolve(), _manifest_in(folder)
 
@@ -302,12 +302,7 @@ class Run:
         It is saved in `out`, if that is given, which may be this run's own folder."""
         options = replace(options or ReadOptions(), **reading)
         folder = None if out is None else Path(out).expanduser().resolve()
-        in_place = folder is not None and folder == self.folder
-        with claimed_for_run(folder, overwrite or in_place) if folder else nullcontext():
-            if in_place and not overwrite and _manifest_in(folder) != self._manifest:
-                raise InputError(
-                    f"The run in {out} has changed since it was opened. Open it again."
-                )
+        with self._claimed(folder, overwrite) if folder else nullcontext():
             change = changed(self.facts, facts, remove, options)
             with using_threads(threads):
                 state = updated(self.scorers.state_with_scorer(), change, self.folder)
@@ -327,6 +322,17 @@ class Run:
         model = TextModel(self.recipe.text_model) if self.recipe.text_model else None
         given = None if features is None else node_features(features, data, facts, model)
         return Run(applied(self.scorers.state_with_scorer(), facts, given))
+
+    @contextmanager
+    def _claimed(self, folder: Path, overwrite: bool) -> Iterator[None]:
+        """Its own folder needs no `overwrite`, unless something else has been saved there since."""
+        is_own = folder == self.folder
+        with claimed_for_run(folder, overwrite or is_own):
+            if is_own and not overwrite and _manifest_in(folder) not in (None, self._manifest):
+                raise InputError(
+                    f"The run in {folder} has changed since it was opened. Open it again."
+                )
+            yield
 
     @cached_property
     def _names(self) -> Names:

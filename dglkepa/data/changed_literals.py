@@ -39,7 +39,7 @@ def described(facts: Facts, given: Facts, new: Joined, listed: list[str], gone: 
     shown = {names[name]: text for name, text in given.display_names.items()}
     shown |= {name: text for name, text in facts.display_names.items() if name not in renamed}
     touched = Vocabulary(
-        [name for name in {*renamed, *names.values()} if name in facts.entities], "entity"
+        [name for name in {*renamed, *column.to_pylist()} if name in facts.entities], "entity"
     )
     return replace(facts, literals=literals, display_names=shown | display_names(literals, touched))
 

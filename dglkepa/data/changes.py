@@ -16,11 +16,14 @@ from dglkepa.data.facts import SETS, SPLITS, UNTYPED, Facts, Schema, Triples, no
 from dglkepa.data.io.contents import subject
 from dglkepa.data.joining import Joined, join
 from dglkepa.data.literals import no_literals
+from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_part
 from dglkepa.data.triples import distinct
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
+
+_A_LITERAL = "entity", "attribute", "value"
 
 
 class Changed(NamedTuple):
@@ -39,7 +42,7 @@ def changed(facts: Facts, added: Any, removed: Any, options: ReadOptions) -> Cha
     fixed = {name: getattr(options, name) for name in ("split", "undirected", "types", "target")}
     ReadOptions(**fixed).refuse("A run keeps its split, directions, types and target, so")
     of_nodes = replace(options, nodes=None, display_names=None)
-    if added is None and removed is None and options.nodes is None:
+    if all(each is None for each in (added, removed, options.nodes, options.display_names)):
         raise InputError("Give facts to add, facts to remove, or a node table.")
     gone, gone_literals, notes = no_triples(), no_literals(), list[str]()
     if removed is not None:
@@ -74,7 +77,13 @@ def changed(facts: Facts, added: Any, removed: Any, options: ReadOptions) -> Cha
     places[order] = np.arange(len(order))
     sets = {name: _with_ids(each, places) for name, each in sets.items()}
     result = replace(result, **sets)  # type: ignore[arg-type]
-    result = _with_edge_types(result, _with_ids(triples, places))
+    if new.retyped:
+        theirs = grown.known()[np.isin(grown.known()[:, ::2], list(new.retyped)).any(1)]
+        result = _with_edge_types(result, _with_ids(theirs, places))
+    usual, result = result.schema, _with_edge_types(result, _with_ids(triples, places))
+    if usual and result.schema and (odd := set(result.schema.edge_types) - {*usual.edge_types}):
+        shown = ", ".join(map(" ".join, sorted(odd)[:3]))
+        notes.append(f"Pairs of node types that a relation never joined before, as in: {shown}.")
 
     counts = {
         "added": len(fresh),
@@ -84,7 +93,7 @@ def changed(facts: Facts, added: Any, removed: Any, options: ReadOptions) -> Cha
         "removed_entities": int((~stays).sum()),
     }
     if len(moved):
-        notes.append(f"Held-out facts given again, which are no longer held out: {len(moved):,}.")
+        notes.append(f"Held-out facts given again or mirrored, now in train: {len(moved):,}.")
     result = replace(result, notes=(_sentence(counts), *given.notes, *new.notes, *notes))
     rows = np.where(order < len(facts.entities), order, -1)
     gained = _with_ids(np.concatenate([fresh, moved]), places)
@@ -105,7 +114,7 @@ def _to_remove(
     known = facts.known()
     gone = distinct(facts.canonical(known[facts.among(known, rows[(rows < sizes).all(1)])]))
     found = facts.among(rows[(rows < sizes).all(1)], gone).sum()
-    if not (found or matching(facts.literals, given.literals, "entity", "value").any()):
+    if not (found or matching(facts.literals, given.literals, *_A_LITERAL).any()):
         raise InputError("The run has none of the facts to remove.")
     note = f"Facts to remove that the run did not have: {len(rows) - found:,}."
     return gone, given.literals, [note] * bool(len(rows) > found)
@@ -142,8 +151,22 @@ def _with_triples(
             leaving |= facts.among(rows, gone)
         sets[name] = rows[~leaving] if leaving.any() else rows
     moved = distinct(moved[~facts.among(moved, sets["train"][facts.among(sets["train"], moved)])])
+    gained = np.concatenate([fresh, moved])
+    train = np.concatenate([sets["train"], gained])
+    for name in SPLITS[1:]:
+        given_away = _mirrored(facts, sets[name], gained, train)
+        moved, sets[name] = np.concatenate([moved, sets[name][given_away]]), sets[name][~given_away]
     sets["train"] = np.concatenate([sets["train"], fresh, moved])
     return sets, fresh, moved
+
+
+def _mirrored(facts: Facts, held_out: Triples, gained: Triples, train: Triples) -> np.ndarray:
+    """Which `held_out` facts have a mirror among those that `train` has `gained`."""
+    count = len(facts.entities)
+    found = np.isin(held_out[:, ::2] @ [1, count], gained[:, ::2] @ [count, 1])
+    if found.any():
+        found[found] = Mirrors(train, count, len(facts.relations)).give_away(held_out[found])
+    return found
 
 
 def _renumbered(facts: Facts, new: Joined, stays: np.ndarray) -> tuple[Facts, np.ndarray]:
@@ -152,11 +175,12 @@ def _renumbered(facts: Facts, new: Joined, stays: np.ndarray) -> tuple[Facts, np
     if schema:
         kinds = list(schema.node_counts)
         if len(kinds) > 1 or kinds != [UNTYPED]:
-            kinds = sorted({*kinds, *new.entities.values()})
+            kinds = sorted({*kinds, *new.entities.values(), *new.retyped.values()})
         places = {kind: at for at, kind in enumerate(kinds)}
         old = np.repeat(
             [places[kind] for kind in schema.node_counts], [*schema.node_counts.values()]
         )
+        old[list(new.retyped)] = [places[kind] for kind in new.retyped.values()]
         types = np.array([*old, *(places.get(kind, 0) for kind in new.entities.values())])[order]
         order = order[np.argsort(types, kind="stable")]
         counts = np.bincount(types, minlength=len(kinds)).tolist()

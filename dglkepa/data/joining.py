@@ -20,6 +20,8 @@ class Joined(NamedTuple):
     """Of the entities, by the names that they were given."""
     entities: dict[str, str]
     """The new ones, with their node types."""
+    retyped: dict[int, str]
+    """The old ones that had no node type, and now get one."""
     relations: list[str]
     notes: list[str]
 
@@ -36,28 +38,57 @@ def join(facts: Facts, given: Facts, file_name: str = "") -> Joined:
         name = given.entities[at]
         if name not in given.display_names and names.labelled(name):
             ids[at], relabelled = names.entity(name), relabelled + 1
+    aliases = _aliases(given, ids)
+    relabelled += len(aliases)
     notes = [f"Entities matched by their display name: {relabelled:,}."] * bool(relabelled)
 
     rows = np.concatenate([getattr(given, name) for name in SETS])
     rows[:, 1] = relations[rows[:, 1]]
-    guessed = _types_of_peers(facts, given, rows, ids, stated)
+    is_untyped = np.array([at >= 0 and find.lacks_type(at) for at in ids.tolist()], bool)
+    is_open = ids < 0
+    if is_untyped.any():  # facts say nothing new of the type of one that has some already
+        is_open |= is_untyped & (facts.degrees[ids] == 0)
+    is_unstated = np.array([kind is None for kind in stated], bool)
+    guessed = _types_of_peers(facts, given, rows, ids, is_open & is_unstated)
+    kinds = {
+        at: stated[at] or (guessed[at] if is_open[at] else UNTYPED)
+        for at in np.flatnonzero(is_open | is_untyped).tolist()
+    }
+    retyped = {int(ids[at]): kind for at, kind in kinds.items() if ids[at] >= 0 and kind != UNTYPED}
     numbers: dict[str, int] = {}
     new: dict[str, str] = {}
     guesses = 0
-    for at in np.flatnonzero(ids < 0).tolist():
-        name, kind = given.entities[at], stated[at] or guessed[at]
+    for at in np.setdiff1d(np.flatnonzero(ids < 0), list(aliases)).astype(int).tolist():
+        name, kind = given.entities[at], kinds[at]
         if find.qualifies and not name.startswith(f"{kind}:"):
             name = f"{kind}:{name}"
         ids[at] = find(name, None)
         if ids[at] < 0:
             guesses += not stated[at] and kind != UNTYPED and name not in new
             ids[at], new[name] = numbers.setdefault(name, count + len(numbers)), kind
-    if guesses and facts.schema and len(facts.schema.node_counts) > 1:
-        notes.append(f"New entities whose node type was taken from their facts: {guesses:,}.")
+    ids[list(aliases)] = ids[list(aliases.values())]
+    if len(find.types) > 1:
+        counts = {
+            "whose node type was taken from their facts": guesses,
+            "that answer no query until they get a node type or a fact": (
+                0 if UNTYPED in find.types else list(new.values()).count(UNTYPED)
+            ),
+        }
+        notes += [f"New entities {what}: {n:,}." for what, n in counts.items() if n]
     rows[:, ::2] = ids[rows[:, ::2]]
     by_name = dict(zip(given.entities, ids.tolist(), strict=True))
     true, false = np.split(rows, [len(given.known())])
-    return Joined(true, false, by_name, new, new_relations, notes)
+    return Joined(true, false, by_name, new, retyped, new_relations, notes)
+
+
+def _aliases(given: Facts, ids: np.ndarray) -> dict[int, int]:
+    """The unknown names that are the display name of another given entity, with that one."""
+    if not given.display_names:
+        return {}
+    names = Names(given)
+    unknown = ((at, given.entities[at]) for at in np.flatnonzero(ids < 0).tolist())
+    found = {at: names.labelled(name) for at, name in unknown if name not in given.display_names}
+    return {at: each[0] for at, each in found.items() if len(each) == 1}
 
 
 class _Finder:
@@ -89,6 +120,10 @@ class _Finder:
         found = facts.entities.find(name.removeprefix(f"{kind}:"))
         return found if found is not None and self._type(found) == kind else -1
 
+    def lacks_type(self, entity: int) -> bool:
+        """Where others have one."""
+        return len(self.types) > 1 and self._type(entity) == UNTYPED
+
     def _type(self, entity: int) -> str:
         return self.types[self.facts.candidates.types[entity]] if self.types else UNTYPED
 
@@ -115,12 +150,11 @@ def _relation_ids(names: Names, given: Facts, file_name: str) -> tuple[np.ndarra
 
 
 def _types_of_peers(
-    facts: Facts, given: Facts, rows: Triples, ids: np.ndarray, stated: list[str | None]
+    facts: Facts, given: Facts, rows: Triples, ids: np.ndarray, wanted: np.ndarray
 ) -> list[str]:
-    """For each given entity, the type in its name, or else the commonest among the entities that
+    """For each `wanted` entity, the type in its name, or else the commonest among the entities that
     have the same facts, or failing that the same relations."""
     kinds = list(facts.schema.node_counts) if facts.schema else [UNTYPED]
-    wanted = (ids < 0) & np.array([kind is None for kind in stated], bool)
     if len(kinds) == 1 or not wanted.any():
         return [kinds[0]] * len(ids)
     count, types = len(facts.relations), facts.candidates.types

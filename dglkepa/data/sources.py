@@ -38,18 +38,20 @@ def read_facts(source: Any, options: ReadOptions | None = None) -> Facts:
 
 
 def read_part(source: Any, options: ReadOptions, known: Vocabulary) -> tuple[Facts, list[str]]:
-    """Facts to add to, or take from, a graph of `known` entities, and the ids in its node tables.
-    Nothing is held out. With no `source`, there are only those tables."""
+    """Facts to add to, or take from, a graph of `known` entities, and the ids in its node tables
+    and its file of names. Nothing is held out. With no `source`, there are only those."""
     if isinstance(source, Facts) or any(is_instance(source, *each) for each in _GRAPHS):
         return read_facts(source, replace(options, split=(0, 0))), []
     if isinstance(source, str | PathLike):
         source = _locate(source, options)
     parts = read_records(Records() if source is None else source, options, known.names)
+    listed = unscoped(parts["train"].listed).to_pylist()
     if options.display_names is not None:
         names = read_names(options.display_names, options.encoding)
         parts["train"] = merged([names, parts["train"]])
+        listed += names.literals["entity"].to_pylist()
     facts, false = number(parts, is_whole=False)
-    return replace(facts, false_train=false), unscoped(parts["train"].listed).to_pylist()
+    return replace(facts, false_train=false), listed
 
 
 def _read(source: Any, options: ReadOptions) -> Facts:

@@ -66,6 +66,17 @@ def keep_earlier_split(earlier: Facts, facts: Facts) -> Facts:
     return replace(facts, train=train, valid=valid, test=test, notes=(*facts.notes, note))
 
 
+def with_caution(earlier: Facts, facts: Facts, removed: int) -> Facts:
+    """A run keeps no trace of the `removed` facts, so `keep_earlier_split` cannot look for them."""
+    if not removed or (new_ids(earlier.entities, facts.entities) < 0).all():
+        return facts
+    note = (
+        f"Updates removed {removed:,} facts that the run's model may have learnt. If this graph "
+        "holds some of them out, its figures are too high: train anew to measure on those."
+    )
+    return replace(facts, notes=(*facts.notes, note))
+
+
 def _mirror_groups(earlier: Facts, facts: Facts) -> tuple[np.ndarray, np.ndarray]:
     """A number for each triple of both graphs, shared by triples that say the same."""
     # Names that are gone get ids too: a relation's twin still gives it away after it is dropped.

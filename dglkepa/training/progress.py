@@ -38,6 +38,8 @@ class Progress(BaseModel):
     """What is to follow on all facts: training anew, nothing, or for None a short fit."""
     changed: int = 0
     """How many facts updates have added and removed since."""
+    removed: int = 0
+    """How many of those they removed."""
     last_update: dict[str, int] = {}
     """What the last of them changed."""
 

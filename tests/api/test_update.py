@@ -2,6 +2,7 @@
 
 import shutil
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -196,6 +197,74 @@ def test_types_names_and_ids_in_several_types(tmp_path):
     write(nodes, [("id", "name", "type"), ("9", "Teapot", "item")])
     renamed = changed(new, None, None, ReadOptions(nodes=nodes)).facts
     assert renamed.literals["value"].to_pylist() == [*renamed.display_names.values()] == ["Teapot"]
+
+
+@pytest.fixture
+def towns(tmp_path):
+    people = [(f"p{n}", f"Person {n}", "Person") for n in range(4)]
+    nodes = write(tmp_path / "old.tsv", [("id", "name", "type"), *people, ("t", "Rome", "Town")])
+    facts = [(f"p{n}", "lives_in", "t") for n in range(4)]
+    return read_facts(facts, ReadOptions(nodes=nodes, split=(0, 0)))
+
+
+def test_a_new_node_may_be_called_by_its_display_name(towns, tmp_path):
+    nodes = write(tmp_path / "nodes.tsv", [("id", "name", "type"), ("u", "Paris", "Town")])
+    new = changed(towns, [("p1", "lives_in", "Paris")], None, ReadOptions(nodes=nodes)).facts
+    assert {*new.entities} - {*towns.entities} == {"u"} and new.display_names["u"] == "Paris"
+    assert ("p1", "lives_in", "u") in named(new, new.train)
+
+
+def test_an_entity_with_no_type_takes_one_later(towns, tmp_path):
+    nodes = write(tmp_path / "nodes.tsv", [("id", "description"), ("n", "a baker")])
+    untyped = changed(towns, None, None, ReadOptions(nodes=nodes)).facts
+    assert "until they get a node type" in untyped.notes[-1]
+    write(nodes, [("id", "type"), ("n", "Person")])
+    for facts, options in (None, ReadOptions(nodes=nodes)), ([("n", "lives_in", "t")], None):
+        new = changed(untyped, facts, None, options or ReadOptions()).facts
+        assert new.entities.id("n") in new.schema.ranges["Person"]
+        assert new.schema.edge_types == towns.schema.edge_types
+
+
+def test_a_fact_turned_round_is_pointed_out(towns):
+    new = changed(towns, [("t", "lives_in", "p1")], None, ReadOptions()).facts
+    assert "Town lives_in Person" in new.notes[-1]
+
+
+def test_a_file_of_names_renames_any_entity(towns, tmp_path):
+    names = write(tmp_path / "names.tsv", [("t", "Roma")])
+    new = changed(towns, None, None, ReadOptions(display_names=names)).facts
+    assert new.display_names == towns.display_names | {"t": "Roma"}
+
+
+def test_rdf_describes_a_new_entity(towns, tmp_path):
+    (nodes := tmp_path / "nodes.nt").write_text(
+        '<urn:x:y> <http://www.w3.org/2000/01/rdf-schema#label> "Why" .\n'
+    )
+    new = changed(towns, None, None, ReadOptions(nodes=nodes)).facts
+    assert "urn:x:y" in new.entities and new.display_names["urn:x:y"] == "Why"
+
+
+def test_a_held_out_fact_joins_its_new_mirror_in_train():
+    pairs = [(f"a{n}", f"b{n % 5}") for n in range(9)]
+    rows = [(a, "child_of", b) for a, b in pairs] + [(b, "parent_of", a) for a, b in pairs[2:]]
+    facts = read_facts(rows, ReadOptions(split=(0, 0)))
+    facts = replace(facts, train=facts.train[2:], test=facts.train[:2])
+    new = changed(facts, [("b0", "parent_of", "a0")], None, ReadOptions()).facts
+    assert named(new, new.test) == {("a1", "child_of", "b1")}
+    assert named(new, new.known()) == {*rows, ("b0", "parent_of", "a0")}
+
+
+def test_a_graph_that_may_hold_out_removed_facts_is_cautioned(run):
+    later = run.update(remove=sorted(named(run.facts, run.facts.train))[-2:])
+    assert "removed 2 facts" in later.apply_to(club(range(200))).facts.notes[-1]
+
+
+def test_saving_an_older_run_does_not_undo_an_update(run, tmp_path):
+    older = Run.load(shutil.copytree(run.folder, tmp_path / "run"))
+    Run.load(older.folder).update(NEWCOMERS, out=older.folder)
+    with pytest.raises(InputError, match="changed since it was opened"):
+        older.save(older.folder)
+    assert "p500" in Run.load(older.folder).facts.entities
 
 
 FACTS = st.tuples(*(st.sampled_from(each) for each in ("abcdefgh", "rs", "abcdefgh")))

@@ -33,13 +33,16 @@ def has_node_header(grid: Grid) -> bool:
     return bool(NODE_ID.positions(header) or NODE_NAME.positions(header) or ids == header[:1])
 
 
-def read_nodes(grid: Grid, ends: pa.Array, default_type: str = "") -> Records:
-    """`ends` are the names that the edges use. `default_type` is for a table that gives none."""
+def read_nodes(
+    grid: Grid, ends: pa.Array, default_type: str = "", known: pa.Array | None = None
+) -> Records:
+    """`ends` are the names that the edges use. `default_type` is for a table that gives none.
+    `known` are those of the `ends` that a graph has already, where the table adds to one."""
     plain_ends = unscoped(ends)
     grid = _with_header(grid, plain_ends)
     refuse_short_rows(grid)
     header = grid.header or []
-    id_place = _id_place(grid, header, plain_ends)
+    id_place = _id_place(grid, header, plain_ends, plain_ends if known is None else known)
     ids = grid.columns[id_place]
     if (blank := is_blank(ids)).any():
         raise InputError(f"{grid.where(int(blank.argmax()))} has an empty id.")
@@ -114,8 +117,9 @@ def _with_header(grid: Grid, ends: pa.Array) -> Grid:
     return replace(grid, header=header[:width])
 
 
-def _id_place(grid: Grid, header: list[str], ends: pa.Array) -> int:
-    """Of the columns that could hold ids, the one that has most of the edges' names."""
+def _id_place(grid: Grid, header: list[str], ends: pa.Array, known: pa.Array) -> int:
+    """Of the columns that could hold ids, the one that has most of the edges' names. A column of
+    names has to match `known` ones, since further facts may call a node by its display name."""
     if reserved := NODE_ID.reserved_positions(header):
         return reserved[0]
     like_ids = [at for at, cell in enumerate(header) if key(cell).endswith(("id", "index"))]
@@ -123,7 +127,8 @@ def _id_place(grid: Grid, header: list[str], ends: pa.Array) -> int:
     places = [*NODE_ID.positions(header), *like_ids, first, *NODE_NAME.positions(header), 0]
 
     def matches(place: int) -> int:
-        return int(as_mask(pc.is_in(ends, grid.columns[place].combine_chunks())).sum())
+        names = known if place in NODE_NAME.positions(header) else ends
+        return int(as_mask(pc.is_in(names, grid.columns[place].combine_chunks())).sum())
 
     return max(dict.fromkeys(places), key=matches)
 

@@ -148,13 +148,19 @@ class _Reader:
         if not (given or found or texts):
             return []
         ends = ends_of(*(part.edges for part in parts.values()))
-        ends = pa.concat_arrays([ends, pa.array(self.known or (), pa.string())])
+        known = pa.array(self.known, pa.string()) if self.known else None
+        ends = ends if known is None else pa.concat_arrays([ends, known])
         tables = [(source, self._load(source), True) for source in given]
         tables += [(path, table, self.contents.root is None) for path, table in found.items()]
         described, read = [], []
         for source, table, asked_for in tables:
             named = type_in_name(Path(source)) if len(tables) > 1 and _is_path(source) else ""
-            records = read_nodes(table, ends, named) if isinstance(table, Grid) else table
+            if isinstance(table, Grid):
+                records = read_nodes(table, ends, named, known and unscoped(known))
+            elif asked_for and self.known:
+                records = replace(table, listed=table.literals["entity"])
+            else:
+                records = table
             if _describes(records, ends) or (asked_for and self.known):
                 described.append(replace(records, edges=Records().edges))
                 read += [source] * (not asked_for)
