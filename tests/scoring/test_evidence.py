@@ -92,6 +92,23 @@ def test_reasons_rest_on_other_known_facts(name, seed):
 
 
 @given(st.integers(0, 29))
+def test_who_is_joined_to_the_anchor_and_who_has_the_relation_already(seed):
+    (anchor, relation, _), _, scorer = example(seed)
+    known = scorer.facts.train[1:].tolist()
+    linked, heads = set(), set()
+    for entity in set(range(SIZE)) - {anchor}:
+        near = columns(scorer, "common neighbours", anchor, relation, entity)
+        if near["joined"] or near["joined the other way"]:
+            linked.add(entity)
+        if not columns(scorer, "popularity", entity, relation, anchor)["no answers"]:
+            heads.add(entity)
+    # The fact asked about is no evidence for itself.
+    others = [fact for fact in known if fact[:2] != [anchor, relation]]
+    assert linked == {t if h == anchor else h for h, _, t in others if anchor in (h, t)}
+    assert heads == {h for h, r, t in known if r == relation and anchor not in (h, t)}
+
+
+@given(st.integers(0, 29))
 def test_columns_against_brute_force(seed):
     (head, relation, tail), _, scorer = example(seed)
     known = scorer.facts.train[1:].tolist()

@@ -195,6 +195,7 @@ def test_the_network_and_the_regression_find_the_true_posterior(false_share):
     network = Ranker.fit(Lists(turned, labels, np.arange(40_001), relations, 1.0 - labels), 2, {})
     for odds in network.scores(turned, relations), log_odds(x, calibrate(x, labels)):
         assert np.abs(probabilities(odds, false_share) - exact).mean() < 0.02
+        assert np.abs(probabilities(odds, false_share) - exact).max() < 0.03
 
 
 def test_calibration_error_worked_by_hand():
