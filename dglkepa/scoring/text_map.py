@@ -51,7 +51,7 @@ class TextMap(nn.Module):
 
     @classmethod
     def load(cls, weights: Mapping[str, Tensor]) -> "TextMap":
-        with torch.device("meta"):
+        with torch.random.fork_rng(devices=[]):
             loaded = cls(len(weights["mean"]), len(weights["gates"]) // 2)
         loaded.load_state_dict(weights, assign=True)
         return loaded
