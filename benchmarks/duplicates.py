@@ -1,6 +1,6 @@
 """`duplicates` on a graph in which some entities were split in two, or on two graphs as one.
 
-python benchmarks/duplicates.py split DATA [--count 500] [--common 0] [--seed 0] [--keep-words]
+python benchmarks/duplicates.py split DATA [--count 500] [--common 0] [--seed 0]
 python benchmarks/duplicates.py joined FIRST SECOND REFERENCE
 
 `split` deals each chosen entity's facts and attribute values at random between it and a twin, after
@@ -27,13 +27,11 @@ from dglkepa.scoring.calibration import calibration_error
 RESOURCE = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}resource"
 
 
-def changed(name, dice, drops):
+def changed(name, dice):
     words = name.split()
     if dice.random() < 0.5 and len(words) > 1:
         initial, initials = [words[0][0] + ".", *words[1:]], [w[0] + "." for w in words[:-1]]
-        return " ".join(
-            dice.choice([initial, [*initials, words[-1]], *[words[:-1], words[1:]] * drops])
-        )
+        return " ".join(dice.choice([initial, [*initials, words[-1]], words[:-1], words[1:]]))
     if dice.random() < 0.25 and len(name) > 6:
         return name[: -len(name) // 4]
     at, letter = dice.randrange(len(name) - 1), dice.choice("etaoinshrdlu")
@@ -41,7 +39,7 @@ def changed(name, dice, drops):
     return name[:at] + middle + name[at + 2 :]
 
 
-def split(facts, count, common, seed, drops=True):
+def split(facts, count, common, seed):
     dice, triples = random.Random(seed), facts.known().tolist()
     names = [facts.display_names.get(name, name) for name in facts.entities]
     degrees = np.bincount(facts.known()[:, ::2].ravel(), minlength=len(names))
@@ -56,7 +54,7 @@ def split(facts, count, common, seed, drops=True):
 
     ids = list(map(str, dice.sample(range(10**6, 10**7), len(names) + count)))
     triples = [(h, r, t) for head, r, tail in triples for h in dealt(head) for t in dealt(tail)]
-    names += [changed(names[entity], dice, drops) for entity in chosen]
+    names += [changed(names[entity], dice) for entity in chosen]
     literals = [(own, "name", name, "name", "") for own, name in zip(ids, names, strict=True)]
     for entity, *rest in zip(*facts.literals.to_pydict().values(), strict=True):
         if entity in facts.entities and rest[2] == "attribute":
@@ -100,12 +98,11 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--common", type=float, default=0)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--keep-words", action="store_true", help="no name loses a whole word")
     parser.add_argument("--text-model")
     given = parser.parse_args()
     if given.how == "split":
         facts = dglkepa.load(given.data[0], split=(0, 0)).facts
-        case = split(facts, given.count, given.common, given.seed, not given.keep_words)
+        case = split(facts, given.count, given.common, given.seed)
     else:
         case = joined(*given.data)
     report(*case, text_model=given.text_model)

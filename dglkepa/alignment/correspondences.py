@@ -87,22 +87,27 @@ def matched_attributes(values: list[Values], links: Links) -> list[Correspondenc
     ]
 
 
-def matched_relations(pair: GraphPair, links: Links) -> list[Correspondence]:
+def facts_between(pair: GraphPair, links: Links) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each graph, the facts that join two links: their relations, and the links' numbers."""
     sides = []
     for facts, own in zip((pair.left, pair.right), link_numbers(links, pair.sizes), strict=True):
         heads, tails = own[facts.train[:, ::2]].T
         joined = (heads >= 0) & (tails >= 0)
         sides.append((facts.train[joined, 1], heads[joined], tails[joined]))
-    (ours, heads, tails), (theirs, starts, ends) = sides
+    return sides
+
+
+def matched_relations(pair: GraphPair, links: Links) -> list[Correspondence]:
+    (ours, heads, tails), (theirs, starts, ends) = facts_between(pair, links)
     # The second graph's relation r is 2r as it stands, and 2r + 1 the other way round.
     both_ways = np.r_[2 * theirs, 2 * theirs + 1], np.r_[starts << 32 | ends, ends << 32 | starts]
     found = Overlaps.of((ours, heads << 32 | tails), both_ways)
     found = found.kept(np.lexsort((found.right % 2, -found.support, -found.agreement)))
     is_inverse = {(a, b // 2): b % 2 == 1 for a, b, _, _ in _rows(found)[::-1]}
-    ours, theirs = pair.left.relations, pair.right.relations
+    left, right = pair.left.relations, pair.right.relations
     return [
         Correspondence(
-            "relation", ours[a], theirs[b], is_inverse[a, b], round(agreement, 3), support
+            "relation", left[a], right[b], is_inverse[a, b], round(agreement, 3), support
         )
         for a, b, agreement, support in _rows(found._replace(right=found.right // 2).best())
     ]

@@ -21,9 +21,10 @@ from dglkepa.alignment.neighbourhoods import (
 )
 from dglkepa.alignment.node_types import TypeAgreement
 from dglkepa.alignment.pool import Pool
-from dglkepa.alignment.shortlist import Vectors, empty_lists, insert, listed
+from dglkepa.alignment.shortlist import Vectors, empty_lists, listed
 from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.ops.launch import in_parts
+from dglkepa.ops.top import offer
 
 MAX_DEGREE = 2000
 """A neighbour of more entities than this says little, and would cost its degree squared."""
@@ -156,8 +157,7 @@ def _best(
                 and types.table[types.left[entity], types.right[other]]
             ):
                 score += _dot(own, far.vectors, other)
-                if score > scores[row, -1]:
-                    insert(found[row], scores[row], other, score)
+                offer(found[row], scores[row], other, score, scores.shape[1])
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

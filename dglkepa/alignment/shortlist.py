@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
 from dglkepa.alignment.pool import Pool
@@ -10,6 +10,7 @@ from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.lexical.index import nearest
 from dglkepa.ops import matmul
 from dglkepa.ops.launch import kernel_threads, parallel_kernel
+from dglkepa.ops.top import offer
 
 Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
 """A row for each entity of the left graph, and of the right."""
@@ -43,23 +44,13 @@ def shortlist(vectors: Vectors, pool: Pool, count: int) -> ScoredLinks:
 
 
 def empty_lists(rows: int, count: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """Entities and their scores, which `insert` keeps in descending order."""
+    """Entities and their scores, which `offer` keeps in descending order."""
     return np.full((rows, count), -1), np.full((rows, count), -np.inf, np.float32)
 
 
 def listed(entities: np.ndarray, found: np.ndarray, scores: np.ndarray) -> ScoredLinks:
     pairs = ScoredLinks(entities.repeat(found.shape[1]), found.ravel(), scores.ravel())
     return pairs[pairs.right >= 0]
-
-
-@njit(cache=True)
-def insert(found: np.ndarray, scores: np.ndarray, entity: int, score: float) -> None:
-    """Put an entity into its place in a list, which loses its last."""
-    place = len(scores) - 1
-    while place > 0 and scores[place - 1] < score:
-        found[place], scores[place] = found[place - 1], scores[place - 1]
-        place -= 1
-    found[place], scores[place] = entity, score
 
 
 @parallel_kernel
@@ -73,5 +64,4 @@ def _keep_best(
             for at in range(len(stretch)):
                 better += stretch[at] > worst
             for at in range(len(stretch) if better else 0):
-                if stretch[at] > scores[row, -1]:
-                    insert(found[row], scores[row], others[first + at], stretch[at])
+                offer(found[row], scores[row], others[first + at], stretch[at], scores.shape[1])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from dglkepa.alignment.correspondences import facts_between
 from dglkepa.data.alignment import GraphPair
 from dglkepa.structure.arrays import incidence
 
@@ -12,14 +13,8 @@ def relation_twins(pair: GraphPair) -> np.ndarray:
 
     Twins are one-to-one, and are taken in the order of how many pairs of seeds both of them join.
     """
-    keys, relations = [], []
-    for side, facts in enumerate((pair.left, pair.right)):
-        seed_of = np.full(len(facts.entities), -1)
-        seed_of[pair.seeds[:, side]] = np.arange(len(pair.seeds))
-        heads, tails = seed_of[facts.train[:, ::2]].T
-        joined = (heads >= 0) & (tails >= 0)
-        keys.append((heads * len(pair.seeds) + tails)[joined])
-        relations.append(facts.train[joined, 1])
+    relations, heads, tails = zip(*facts_between(pair, pair.seeds), strict=True)
+    keys = [head << 32 | tail for head, tail in zip(heads, tails, strict=True)]
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
     counts = len(pair.left.relations), len(pair.right.relations)
     sides = zip(relations, np.split(places, [len(keys[0])]), counts, strict=True)

@@ -9,7 +9,7 @@ import torch
 from dglkepa.api.relation_ids import with_relation_ids_of
 from dglkepa.api.run import Run
 from dglkepa.api.seen import Seen
-from dglkepa.data.facts import SPLITS, Facts
+from dglkepa.data.facts import Facts
 from dglkepa.data.graph import schema_of
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
@@ -44,8 +44,7 @@ def evaluate(
             "run's folder."
         )
     facts = read_facts(data, ReadOptions(split=(0, 0)))
-    if split not in SPLITS[1:]:
-        raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
+    link_prediction.check_split(split)
     if not len(getattr(facts, split)):
         raise InputError(
             f"The data has no {split} triples. Pass the dataset that `load` gave for training, a "

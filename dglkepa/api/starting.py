@@ -12,7 +12,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
 from dglkepa.lexical.model import TextModel
 from dglkepa.training.building import start_model
-from dglkepa.training.carry_over import carry_over, keep_earlier_split, with_caution
+from dglkepa.training.carry_over import carry_over, keep_earlier_split, with_removal_note
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
@@ -84,7 +84,7 @@ def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:
 def start_from(earlier: Run, request: Request) -> Start:
     """The model stays the earlier run's, and so does the recipe unless another is named."""
     facts = keep_earlier_split(earlier.facts, _with_match_note(earlier, request.facts))
-    facts = with_caution(earlier.facts, facts, earlier.progress.removed)
+    facts = with_removal_note(earlier.facts, facts, earlier.progress.removed)
     recipe = request.recipe
     shape = earlier.recipe.model_options() | earlier.recipe.model_dump(include={"model", *_ENCODER})
     kind = type(earlier.model)

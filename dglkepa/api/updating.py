@@ -21,7 +21,7 @@ from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.scoring.fitting import fit_scorer
 from dglkepa.scoring.learnt import Learnt
 from dglkepa.scoring.reading import Reading
-from dglkepa.training.carry_over import keep_earlier_split, new_ids, renumbered, with_caution
+from dglkepa.training.carry_over import keep_earlier_split, new_ids, renumbered, with_removal_note
 from dglkepa.training.encoding import encode_all
 from dglkepa.training.inferring import with_rows, with_vectors
 from dglkepa.training.progress import Checkpoint
@@ -68,7 +68,7 @@ def applied(state: RunState, facts: Facts, features: NodeFeatures | None) -> Run
         lone = [name for name in dict.fromkeys(features.names) if facts.entities.find(name) is None]
         facts = replace(facts, entities=Vocabulary([*facts.entities, *lone], "entity"))
     facts = keep_earlier_split(before, _with_relations_of(state, facts))
-    facts = with_caution(before, facts, state.checkpoint.progress.removed)
+    facts = with_removal_note(before, facts, state.checkpoint.progress.removed)
     rows = new_ids(facts.entities, before.entities)
     inputs = None if features is None else torch.from_numpy(features.for_entities(facts))
     if inputs is not None and inputs.shape[1] != recipe.feature_width:

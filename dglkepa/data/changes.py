@@ -78,7 +78,8 @@ def changed(facts: Facts, added: Any, removed: Any, options: ReadOptions) -> Cha
     sets = {name: _with_ids(each, places) for name, each in sets.items()}
     result = replace(result, **sets)  # type: ignore[arg-type]
     if new.retyped:
-        theirs = grown.known()[np.isin(grown.known()[:, ::2], list(new.retyped)).any(1)]
+        known = grown.known()
+        theirs = known[np.isin(known[:, ::2], list(new.retyped)).any(1)]
         result = _with_edge_types(result, _with_ids(theirs, places))
     usual, result = result.schema, _with_edge_types(result, _with_ids(triples, places))
     if usual and result.schema and (odd := set(result.schema.edge_types) - {*usual.edge_types}):

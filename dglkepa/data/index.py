@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dglkepa.data.spans import places_in
 from dglkepa.data.triples import Queries, Query, Triples
 
 
@@ -91,11 +92,8 @@ class TripleIndex:
 
     def expand(self, anchor: np.ndarray, relation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every answer to these queries, after the position of its query."""
-        first, stop = self.spans(anchor, relation).T
-        owners = np.repeat(np.arange(len(first)), stop - first)
-        return owners, self.answers[
-            np.arange(len(owners)) + (stop - (stop - first).cumsum())[owners]
-        ]
+        owners, places = places_in(*self.spans(anchor, relation).T)
+        return owners, self.answers[places]
 
     def answers_to(self, anchor: int, relation: int) -> np.ndarray:
         return self.answers[slice(*self.spans(np.asarray(anchor), np.asarray(relation)))]

@@ -41,9 +41,13 @@ def evaluate(
     return summed_up(facts, split, triples, ranks)
 
 
-def triples_to_rank(facts: Facts, split: str) -> Triples:
+def check_split(split: str) -> None:
     if split not in ("valid", "test"):
         raise InputError(f"The split must be 'valid' or 'test', not {split!r}.")
+
+
+def triples_to_rank(facts: Facts, split: str) -> Triples:
+    check_split(split)
     if not len(triples := facts.held_out(split)):
         raise InputError(f"The run's data has no {split} triples to rank.")
     return triples

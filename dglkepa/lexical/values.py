@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 from dglkepa.data.facts import Facts
 from dglkepa.data.io.grid import as_mask
 from dglkepa.data.literals import ATTRIBUTE
+from dglkepa.data.spans import places_in
 from dglkepa.lexical.texts import Texts, literals_in
 from dglkepa.lexical.words import words_of
 
@@ -74,9 +75,7 @@ class Values:
         return np.asarray(both["pair"]), np.asarray(both["row"]), np.asarray(both["row2"])
 
     def _listed(self, entities: np.ndarray) -> pa.Table:
-        sizes = self.starts[entities + 1] - self.starts[entities]
-        rows = np.arange(sizes.sum()) + (self.starts[entities + 1] - sizes.cumsum()).repeat(sizes)
-        pairs = np.arange(len(entities)).repeat(sizes)
+        pairs, rows = places_in(self.starts[entities], self.starts[entities + 1])
         return pa.table({"pair": pairs, "key": self.keys[rows], "row": rows})
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dglkepa.ops.launch import kernel_part, serial_kernel
+from dglkepa.ops.top import offer
 
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -83,14 +84,14 @@ def nearest_by_postings(
             size = postings[0][feature + 1] - postings[0][feature]
             if size:
                 listed = min(listed + 1, _MOST_FEATURES)
-                _offer(rarest, rarities, feature, np.float32(1 / size), listed)
+                offer(rarest, rarities, feature, np.float32(1 / size), listed)
         for at in range(_add_up(postings, rarest[:listed], dense, sums, met)):
-            _offer(leaders, leads, np.int64(met[at]), sums[met[at]], len(leaders))
+            offer(leaders, leads, np.int64(met[at]), sums[met[at]], len(leaders))
             sums[met[at]] = 0
         for place in range(len(leaders)):
             if leads[place]:
                 product = _product(rows, leaders[place], dense)
-                _offer(ids[query], best[query], leaders[place], product, ids.shape[1])
+                offer(ids[query], best[query], leaders[place], product, ids.shape[1])
                 leads[place] = 0
         for entry in range(first, stop):
             dense[queries[1][entry]] = 0
@@ -123,14 +124,3 @@ def _product(rows: Matrix, row: int, dense: np.ndarray) -> np.float32:
     for at in range(rows[0][row], rows[0][row + 1]):
         total += dense[rows[1][at]] * rows[2][at]
     return total
-
-
-@kernel_part
-def _offer(ids: np.ndarray, values: np.ndarray, new: int, value: np.float32, size: int) -> None:
-    """Put it in its place among the first `size`, which are sorted from high to low."""
-    at = size - 1
-    if value > values[at]:
-        while at and values[at - 1] < value:
-            ids[at], values[at] = ids[at - 1], values[at - 1]
-            at -= 1
-        ids[at], values[at] = new, value

@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from dglkepa.ops.launch import serial_kernel
+from dglkepa.ops.launch import kernel_part, serial_kernel
 
 _SHORT = 512
+
+
+@kernel_part
+def offer(ids: np.ndarray, values: np.ndarray, new: int, value: np.float32, size: int) -> None:
+    """Put it in its place among the first `size`, which are sorted from high to low."""
+    at = size - 1
+    if value > values[at]:
+        while at and values[at - 1] < value:
+            ids[at], values[at] = ids[at - 1], values[at - 1]
+            at -= 1
+        ids[at], values[at] = new, value
 
 
 @serial_kernel

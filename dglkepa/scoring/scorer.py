@@ -148,6 +148,11 @@ class Scorer:
             return np.nan_to_num(-columns[:, self.column(self.distance, "distance")])
         return self.learnt.ranker.scores(columns, pairs.relation[pairs.owners])
 
+    def answer_scores(self, queries: Queries) -> np.ndarray:
+        """`scores` of given answers. One that is known is left out of its own evidence."""
+        pairs, places = Pairs.of(queries, self.index, self.index.has(queries))
+        return self.scores(pairs, self.columns(pairs))[places]
+
     def calibrated(self, scores: np.ndarray, log_sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Answers' scores as log odds, which compare between queries too, and their probabilities.
         `log_sums` are those of the scores on each one's shortlist."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.spans import places_in
 
 Ids = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -73,10 +74,7 @@ def spread(starts: Ids, groups: Ids) -> tuple[Ids, Ids]:
 
     Returns each member's position in `groups`, and the member.
     """
-    first = starts[groups]
-    lengths = starts[groups + 1] - first
-    owners = np.repeat(np.arange(len(groups)), lengths)
-    return owners, np.arange(len(owners)) + (first - lengths.cumsum() + lengths)[owners]
+    return places_in(starts[groups], starts[groups + 1])
 
 
 def incidence(rows: Ids, columns: Ids, shape: tuple[int, int]) -> sparse.csr_array:

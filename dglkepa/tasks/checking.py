@@ -33,8 +33,8 @@ def score_table(
     scorer: Scorer, table: NamedTriples, names: Names, false_share: float
 ) -> Predictions:
     """Every row of `table`, in order. One that the run cannot take says why."""
-    triples, problems = row_ids(table, names)
-    triples = np.delete(triples, list(problems), axis=0)
+    read = row_ids(table, names)
+    triples, problems = read.triples[read.usable], read.problems
     # Rounding depends on a row's place in its batch, and a repeated row must get the same score.
     once, places = np.unique(triples, axis=0, return_inverse=True)
     odds = scorer.log_odds(once)[places]

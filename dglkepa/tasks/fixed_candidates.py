@@ -16,7 +16,6 @@ from dglkepa.evaluation.link_prediction import known_answers, summed_up, triples
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import answer_distances
 from dglkepa.nn.base import EdgeModel
-from dglkepa.scoring.pairs import Pairs
 from dglkepa.scoring.scorer import Scorer
 from dglkepa.structure.arrays import spread
 from dglkepa.tasks.queries import problems_note, row_ids
@@ -99,7 +98,5 @@ def _scores(scorer: Scorer, queries: Queries) -> np.ndarray:
     scores, order = np.empty(len(queries.answer)), np.lexsort(queries[:2])
     for first in range(0, len(order), _PAIRS_AT_ONCE):
         rows = order[first : first + _PAIRS_AT_ONCE]
-        part = queries.pick(rows)
-        pairs, places = Pairs.of(part, scorer.index, scorer.index.has(part))
-        scores[rows] = scorer.scores(pairs, scorer.columns(pairs))[places]
+        scores[rows] = scorer.answer_scores(queries.pick(rows))
     return scores

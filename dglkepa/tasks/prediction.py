@@ -104,8 +104,8 @@ class Predictor:
         """The answers to each query in turn, and which of them are heads. A query that cannot be
         asked gets a row that says why."""
         table = read_triples(source, options, queries=True)
-        triples, problems = row_ids(table, names, queries=True)
-        rows = np.setdiff1d(np.arange(len(table)), list(problems))
+        triples, problems = read = row_ids(table, names, queries=True)
+        rows = np.flatnonzero(read.usable)
         queries = Queries.of(triples[rows], triples[rows, 0] == OPEN, len(self.facts.relations))
         positions, found = self.predictions(*queries[:2])
         answers = [
@@ -202,8 +202,7 @@ class Predictor:
         if not (self.scorer and len(found.query)):
             return found
         queries = Queries(anchor[found.query], relation[found.query], found.entity)
-        pairs, places = Pairs.of(queries, self.index, self.index.has(queries))
-        return found._replace(score=self.scorer.scores(pairs, self.scorer.columns(pairs))[places])
+        return found._replace(score=self.scorer.answer_scores(queries))
 
     def _allowed(self, found: Answers, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         allowed = (found.entity != anchor[found.query]) | self.index.reflexive[

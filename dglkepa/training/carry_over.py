@@ -66,7 +66,7 @@ def keep_earlier_split(earlier: Facts, facts: Facts) -> Facts:
     return replace(facts, train=train, valid=valid, test=test, notes=(*facts.notes, note))
 
 
-def with_caution(earlier: Facts, facts: Facts, removed: int) -> Facts:
+def with_removal_note(earlier: Facts, facts: Facts, removed: int) -> Facts:
     """A run keeps no trace of the `removed` facts, so `keep_earlier_split` cannot look for them."""
     if not removed or (new_ids(earlier.entities, facts.entities) < 0).all():
         return facts

@@ -29,9 +29,9 @@ def survivors(pairs: Iterable[tuple[str, str]], facts: Facts, chains: bool) -> d
             if chains or 2 * sum(links) > len(ours) * len(theirs):
                 ours += theirs
                 groups |= dict.fromkeys(theirs, ours)
-    uses = np.bincount(facts.known()[:, ::2].ravel(), minlength=len(facts.entities))
+    ids = facts.entities.ids
     counts = Counter(
-        {name: int(uses[facts.entities.ids[name]]) for name in groups if name in facts.entities}
+        {name: int(facts.degrees[ids[name]]) for name in groups if name in facts.entities}
     )
     found: dict[str, str] = {}
     for group in {id(each): each for each in groups.values()}.values():

@@ -5,6 +5,7 @@ from scipy.sparse import csr_array
 
 from dglkepa.data.candidates import EntitySet
 from dglkepa.data.index import TripleIndex
+from dglkepa.data.spans import places_in
 from dglkepa.data.triples import Query
 from dglkepa.lexical.index import Neighbours, cosines
 from dglkepa.ops.sparse import arrays, member_products
@@ -121,8 +122,8 @@ def answers_of(near: Neighbours, pairs: Pairs, index: TripleIndex, count: int) -
     asking, places = np.nonzero(near.ids >= 0)
     starts, stops = index.spans(near.ids[asking, places], pairs.relation[asking]).T
     sizes = np.minimum(stops - starts, MOST_TEXTS)
-    voter = np.arange(len(sizes)).repeat(sizes)
-    answers = index.answers[np.arange(len(voter)) + (starts + sizes - sizes.cumsum())[voter]]
+    voter, edges = places_in(starts, starts + sizes)
+    answers = index.answers[edges]
     codes, own = np.unique(asking[voter] * index.num_entities + answers, return_inverse=True)
     votes = np.bincount(own, near.cosines[asking, places][voter] ** 2 / np.sqrt(sizes[voter]))
     owners, answers = np.divmod(codes, index.num_entities)
