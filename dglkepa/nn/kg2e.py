@@ -5,7 +5,10 @@ from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
 from dglkepa.nn.base import EdgeModel
-from dglkepa.nn.fields import EntityField, take
+from dglkepa.nn.fields import EntityField, Fields, take
+from dglkepa.ops import Scale, matmul, pair_distances
+from dglkepa.ops.launch import has_kernels
+from dglkepa.ops.pair_sums import summed_logs
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 0.05, 5.0
 
@@ -27,6 +30,25 @@ class KG2E(EdgeModel):
         ratio = (_variance(edges.src["spread"]) + _variance(edges.dst["spread"])) / variance
         terms = ratio - ratio.log() - 1 + residual * residual / variance
         return {"residual": residual, "edge_embedding": mean, "distance": terms.sum(-1) / 2}
+
+    def fast_distances(
+        self,
+        anchor: Fields,
+        relation: Tensor,
+        candidates: Fields,
+        heads: bool,
+        choice: Tensor | None,
+    ) -> Tensor:
+        if choice is not None or not has_kernels(self.relation):
+            return self.edge_by_edge(anchor, relation, candidates, heads, choice)
+        present, which = relation.unique(return_inverse=True)
+        precision = 1 / _variance(take(self.maps[0], present))
+        scale, own = Scale(precision.sqrt(), which), take(precision, which)
+        moved = anchor["embedding"].add(take(self.relation, relation), alpha=-1 if heads else 1)
+        near, far = _variance(anchor["spread"]), _variance(candidates["spread"])
+        total = pair_distances(moved * own.sqrt(), candidates["embedding"], True, None, scale)
+        total = total + take(matmul(precision, far.T), which) - summed_logs(near, far)
+        return (total + (near * own - own.log() - 1).sum(1, keepdim=True)) / 2
 
 
 def _variance(spread: Tensor) -> Tensor:

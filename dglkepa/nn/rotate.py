@@ -12,8 +12,8 @@ from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import lay_out
 from dglkepa.ops import pair_distances
 from dglkepa.ops.launch import has_kernels
-from dglkepa.ops.moduli import modulus_distances, modulus_norm
 from dglkepa.ops.norms import squared_norm
+from dglkepa.ops.pair_sums import modulus_distances, modulus_norm
 
 
 class RotatE(EdgeModel):

@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.fields import EntityField, Fields, xavier_length
+from dglkepa.nn.fields import EntityField, Fields, take, xavier_length
 from dglkepa.nn.translational import dot
 from dglkepa.nn.transx import TransX
-from dglkepa.ops import maps
+from dglkepa.ops import maps, matmul
+from dglkepa.ops.norms import squared_norm
+from dglkepa.ops.products import Expansion
 
 
 class TransD(TransX):
@@ -25,6 +27,17 @@ class TransD(TransX):
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         return vector.addcmul(dot(entity["projection"], vector), self.map_rows(position, relation))
+
+    def expand(self, queries: Tensor, candidates: Fields, rows: Tensor, which: Tensor) -> Expansion:
+        vectors = candidates["embedding"]
+        multiples = dot(candidates["projection"], vectors)
+        growth = matmul(2 * rows, vectors.T).addcmul(squared_norm(rows)[:, None], multiples.T)
+        return Expansion(
+            torch.cat([queries, dot(take(rows, which), queries)], 1),
+            torch.cat([vectors, multiples], 1),
+            squared_norm(vectors).addcmul(growth, multiples.T),
+            which,
+        )
 
 
 class TransDPA(TransD):

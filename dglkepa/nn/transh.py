@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from dglkepa.nn.fields import Fields
+from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import dot, unit
 from dglkepa.nn.transx import TransX
-from dglkepa.ops import maps
+from dglkepa.ops import maps, matmul
+from dglkepa.ops.norms import squared_norm
+from dglkepa.ops.products import Expansion
 
 
 class TransH(TransX):
@@ -25,6 +27,11 @@ class TransH(TransX):
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         normal = self.map_rows(position, relation)
         return vector.addcmul(dot(normal, vector), -normal)
+
+    def expand(self, queries: Tensor, candidates: Fields, rows: Tensor, which: Tensor) -> Expansion:
+        vectors, normal = candidates["embedding"], take(rows, which)
+        lengths = squared_norm(vectors) - matmul(rows, vectors.T).square()
+        return Expansion(queries.addcmul(dot(normal, queries), -normal), vectors, lengths, which)
 
 
 class TransHPA(TransH):

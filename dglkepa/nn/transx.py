@@ -12,10 +12,11 @@ from dglkepa.ops.distances import takes_products
 from dglkepa.ops.launch import has_kernels
 from dglkepa.ops.maps import Form
 from dglkepa.ops.norms import squared_norm
-from dglkepa.ops.products import squared_by_products
+from dglkepa.ops.products import Expansion, squared_by_products
 
 HEAD, TAIL = 0, -1
 _MAP = ("map", "map_rows")
+_SHORTCUTS = ("map_kind", "maps_are_scales", "expand")
 _IN_FUSED_STEP = (*_MAP, "entity_fields", "distances", "fast_distances", "squared_lengths")
 
 
@@ -27,7 +28,7 @@ class TransX(Translational):
     """
 
     maps: nn.ParameterList
-    open_pieces = (*Translational.open_pieces, *_MAP, "build_maps", "map_kind", "maps_are_scales")
+    open_pieces = (*Translational.open_pieces, *_MAP, *_SHORTCUTS, "build_maps")
 
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         """Where `vector`, the embedding of `entity`, lies for `relation`. Shapes broadcast."""
@@ -78,9 +79,19 @@ class TransX(Translational):
         """Whether a map only multiplies by a row of `maps`, which the kernels can do in passing."""
         return False
 
+    def expand(self, queries: Tensor, candidates: Fields, rows: Tensor, which: Tensor) -> Expansion:
+        """For a `map` that lets squared distances be matrix products. Query `b` maps the candidates
+        by `rows[which[b]]`, from `map_rows`."""
+        raise NotImplementedError
+
+    @property
+    def expands(self) -> bool:
+        has_formula = type(self).expand is not TransX.expand and self.has_declared_map
+        return has_formula and self.squared and not self.options.unit_length
+
     @property
     def works_by_relation(self) -> bool:
-        return self.reads_out or not self.maps_are_scales
+        return self.reads_out or not (self.maps_are_scales or self.expands)
 
     def place(self, entity: Fields, relation: Tensor, position: int) -> Tensor:
         vector = self.rescaled(entity["embedding"])
@@ -132,12 +143,16 @@ class TransX(Translational):
             for one in groups.unique().unsqueeze(1):
                 (placed,), _ = lay_out(encode, candidates, one, None, by_relation=False)
                 distances[groups == one] = self.readout.every_pair(queries[groups == one], placed)
+        elif self.expands and choice is None:
+            present, which = relation.unique(return_inverse=True)
+            expansion = self.expand(queries, candidates, self.map_rows(far, present), which)
+            return expansion.distances(queries, self.biases(anchor, candidates))
         else:
             scale = None
             if self.maps_are_scales and (choice is None or not self.options.blocks):
                 present, which = relation.unique(return_inverse=True)
                 scale = Scale(take(self.maps[far], present), which)
-            by_relation = scale is None and (self.works_by_relation or self.maps_are_scales)
+            by_relation = scale is None and (self.works_by_relation or hasattr(self, "maps"))
             (placed,), pairs = lay_out(
                 _unmapped if scale else encode, candidates, relation, choice, by_relation
             )

@@ -36,13 +36,26 @@ def scaled(rows: Tensor, vectors: Tensor) -> Tensor:
     return product.addcmul(crossed[0], _swapped(vectors)) if crossed else product
 
 
+class Expansion(NamedTuple):
+    """Mapped candidates, without mapping them. The product of query `b` and mapped candidate `k`
+    is `left[b] · right[k]`, and that candidate's squared length is `lengths[which[b], k]`."""
+
+    left: Tensor
+    right: Tensor
+    lengths: Tensor
+    which: Tensor
+
+    def distances(self, queries: Tensor, biases: Biases) -> Tensor:
+        near, far = squared_norm(queries) + biases[0], self.lengths + biases[1]
+        return shifted_product(-2 * self.left, self.right.T, far, self.which, near)
+
+
 def squared_by_products(
     queries: Tensor, candidates: Tensor, scale: Scale | None, biases: Biases = (0, 0)
 ) -> Tensor:
-    near = squared_norm(queries) + biases[0]
     if scale is None:
-        far, which = squared_norm(candidates)[None], torch.zeros_like(near, dtype=torch.int64)
-        return shifted_product(-2 * queries, candidates.T, far + biases[1], which, near)
+        lengths, which = squared_norm(candidates)[None], queries.new_zeros(len(queries)).long()
+        return Expansion(queries, candidates, lengths, which).distances(queries, biases)
     diagonal, *crossed = scale.rows.split(queries.shape[1], 1)
     if crossed and len(queries) < FEW and has_kernels(queries) and not torch.is_grad_enabled():
         found = torch.empty(len(queries), len(candidates))
@@ -54,9 +67,8 @@ def squared_by_products(
         transposed = torch.cat([diagonal, turned], 1)
         weights = torch.cat([weights + turned.square(), 2 * (mixed[:, ::2] + mixed[:, 1::2])], 1)
         squares = torch.cat([squares, candidates[:, ::2] * candidates[:, 1::2]], 1)
-    queries = scaled((-2 * transposed).index_select(0, scale.which), queries)
-    far = matmul(weights, squares.T) + biases[1]
-    return shifted_product(queries, candidates.T, far, scale.which, near)
+    left, lengths = scaled(transposed.index_select(0, scale.which), queries), matmul(weights, squares.T)
+    return Expansion(left, candidates, lengths, scale.which).distances(queries, biases)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
