@@ -16,10 +16,11 @@ import dglkepa
 HERE = Path(__file__).parent
 MAIN = ("fb15k-237", "wn18rr")
 TRANSX = [f"trans{letter}{form}" for letter in "ehrd" for form in ("", "-pa")]
-OTHERS = ["transedge-cc", "transedge-cp", "distmult", "complex", "hole", "kg2e", "conve", "rotate"]
+TRANSLATIONAL = [*TRANSX, "transedge-cc", "transedge-cp"]
+OTHERS = ["distmult", "complex", "hole", "kg2e", "conve", "rotate"]
 FOUR = ["transe", "transe-pa", "transd", "transd-pa"]
 
-EQUAL_TIME = {"seconds": 15, "circles": 0, "checks": 2, "validation_triples": 300}
+ALONE = {"circles": 0}
 SHORT = {"circles": 0, "checks": 1, "validation_triples": 300}
 
 NO_START = "symmetric_start=none:symmetric_fill=none"
@@ -43,16 +44,14 @@ READOUTS = {
     "10 times the rate": "layer_rate=0.01",
     "from the first step": "readout_share=1",
 }
-BEST = {"recipe": "best", "checks": 2}
+BEST = ALONE | {"recipe": "best", "checks": 2}
 
 EXPERIMENTS = {
     **{f"best-{data}": (data, ["default"], BEST) for data in (*MAIN, "fb15k", "wn18")},
-    **{f"fast-{data}": (data, ["default"], {}) for data in MAIN},
-    **{f"models-{data}": (data, TRANSX + OTHERS, EQUAL_TIME) for data in MAIN},
-    **{
-        f"models-{data}": (data, TRANSX, EQUAL_TIME | {"checks": 5, "seconds": 10})
-        for data in ("wn11", "fb13")
-    },
+    **{f"fast-{data}": (data, ["default"], ALONE) for data in (*MAIN, "fb15k", "wn18")},
+    **{f"models-{data}": (data, TRANSLATIONAL, ALONE) for data in MAIN},
+    **{f"others-{data}": (data, OTHERS, BEST) for data in MAIN},
+    **{f"models-{data}": (data, TRANSX, ALONE) for data in ("wn11", "fb13")},
     "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 32, "epochs": 15, "seeds": 3}),
     "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 32, "epochs": 6}),
     "readout": (

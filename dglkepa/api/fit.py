@@ -74,7 +74,7 @@ def fit(
             request = read_request(data, options, model, recipe, features, settings)
             resumed = Run.load(target.resumed, request.kind) if target.resumed else None
             had_ended = resumed and resumed.progress.ending
-            start = choose_start(request, resumed, init_from)
+            start = choose_start(request, resumed, init_from, placed, stopper)
             text_model = text_model_for(start, request, resumed)
             progress = start.checkpoint.progress
             keeps_last_fit = refit in (None, progress.refit)

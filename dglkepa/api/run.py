@@ -372,6 +372,7 @@ class Run:
         return {
             "model": self.recipe.model,
             "recipe": self.recipe.name,
+            "preset": self.recipe.preset,
             "dim": self.recipe.dim,
             "encoder": self.recipe.encoder,
             "readout": getattr(self.model, "reads_out", False),
@@ -394,9 +395,10 @@ class Run:
         form += self.recipe.model
         if isinstance(self.model, Translational):
             form += f" {'with' if about['readout'] else 'without'} readout"
+        recipe = about["recipe"] + f" ({about['preset']})" * bool(about["preset"])
         lines = [
             f"{form}{', on an R-GCN' * bool(about['encoder'])}, "
-            f"n = {about['dim']}, recipe {about['recipe']}: {about['ending']} after "
+            f"n = {about['dim']}, recipe {recipe}: {about['ending']} after "
             f"{about['epochs']:g} epochs and {about['train_seconds']:.1f} s of steps.",
             f"Kept epoch {about['kept_epoch']:.4g} of the stage '{about['kept_stage']}'{score}.",
         ]

@@ -15,18 +15,26 @@ from dglkepa.training.building import start_model
 from dglkepa.training.carry_over import carry_over, keep_earlier_split, with_removal_note
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.progress import Checkpoint
+from dglkepa.training.race import raced_recipe
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start
+from dglkepa.training.stopping import Stopper
 from dglkepa.training.store import fresh_squares
 
 _ENCODER = ("encoder", "encoder_layers", "feature_width")
 
 
-def choose_start(request: Request, resumed: Run | None, init_from: Run | FilePath | None) -> Start:
+def choose_start(
+    request: Request,
+    resumed: Run | None,
+    init_from: Run | FilePath | None,
+    device: str,
+    stopper: Stopper,
+) -> Start:
     if resumed is not None:
         return resumed_start(resumed, request, may_keep_split=init_from is not None)
     if init_from is None:
-        return fresh_start(request)
+        return fresh_start(request, device, stopper)
     earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
     return start_from(earlier, request)
 
@@ -50,11 +58,13 @@ def _start(
     return Start(facts, recipe, model, checkpoint or Checkpoint())
 
 
-def fresh_start(request: Request) -> Start:
+def fresh_start(request: Request, device: str, stopper: Stopper) -> Start:
     facts, recipe, asked = request.facts, request.recipe, request.asked
     if isinstance(recipe, Recipe):
         return _start(request, facts, recipe.but(**asked))
-    return _start(request, facts, make_recipe(recipe or "fast", facts, asked, request.kind))
+    with stopper.racing() as seconds:
+        raced = raced_recipe(recipe or "fast", facts, asked, request.kind, device, seconds)
+    return _start(request, facts, raced)
 
 
 def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:
@@ -89,7 +99,7 @@ def start_from(earlier: Run, request: Request) -> Start:
     shape = earlier.recipe.model_options() | earlier.recipe.model_dump(include={"model", *_ENCODER})
     kind = type(earlier.model)
     if isinstance(recipe, str):
-        recipe = make_recipe(recipe, facts, shape, kind)
+        recipe = make_recipe(recipe, facts, shape | {"preset": earlier.recipe.preset}, kind)
     wanted = (recipe or earlier.recipe).but(**{"warm_start": 0} | request.asked)
     _refuse_changes(earlier.recipe, wanted, set(shape), "--init-from")
     start = _start(replace(request, kind=kind), facts, wanted)

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,7 @@ from dglkepa.tasks.classification import classify
 from dglkepa.tasks.examples import read_examples
 from dglkepa.training.building import start_model
 from dglkepa.training.presets import make_recipe
+from dglkepa.training.race import raced_recipe
 from dglkepa.training.recipe import Recipe
 
 DEFAULT = "default"
@@ -90,7 +92,7 @@ def compare(
         if _is_classified(facts):
             own = {"select_by": "accuracy", "circles": 0} | own
         cell = {"data": name, "model": label, "value": value, "seed": seed}
-        planned.append((cell, facts, make_recipe(recipe, facts, own)))
+        planned.append((cell, facts, own, make_recipe(recipe, facts, own)))
 
     with ExitStack() as stack:
         stack.enter_context(using_threads(threads))
@@ -98,14 +100,16 @@ def compare(
         stack.enter_context(locked(folder))
         _prepare(folder)
         outcomes = []
-        for number, (cell, facts, plan) in enumerate(planned, 1):
-            place = folder / RUNS / _key(facts, plan, seconds, held_out, placed, __version__)
+        for number, (cell, facts, own, plan) in enumerate(planned, 1):
+            conditions = sorted(own), seconds, held_out, placed, __version__
+            place = folder / RUNS / _key(facts, plan, *conditions)
             if not (file := place.with_suffix(".json")).exists():
                 if on_run:
                     setting = f", {swept} = {cell['value']}" if swept else ""
                     about = f"{cell['model']}{setting} on {cell['data']}, seed {cell['seed']}"
                     on_run(f"Run {number} of {len(planned)}: {about}")
-                _write(file, _measure(facts, plan, seconds, held_out, place, placed))
+                race = partial(raced_recipe, recipe, facts, own, device=placed)
+                _write(file, _measure(facts, race, seconds, held_out, place, placed))
             shutil.rmtree(place, ignore_errors=True)
             outcomes.append(Outcome(**cell, **json.loads(file.read_text())))
         comparison = Comparison.of(outcomes, held_out, swept)
@@ -156,13 +160,18 @@ def _is_classified(facts: Facts) -> bool:
 
 
 def _measure(
-    facts: Facts, recipe: Recipe, seconds: float | None, held_out: str, place: Path, device: str
+    facts: Facts,
+    race: Callable[[], Recipe],
+    seconds: float | None,
+    held_out: str,
+    place: Path,
+    device: str,
 ) -> dict[str, Any]:
+    started, classified = time.perf_counter(), _is_classified(facts)
     if (place / MANIFEST).exists():
         recipe = Run.load(place).recipe
-    elif seconds:
-        recipe = within(seconds, facts, recipe, device)
-    started, classified = time.perf_counter(), _is_classified(facts)
+    else:
+        recipe = within(seconds, facts, race(), device) if seconds else race()
     try:
         run = fit(facts, recipe=recipe, out=place, resume=True, refit=False, device=device)
         kept = ("epochs", "train_seconds", "ending", "valid_score")
@@ -175,6 +184,7 @@ def _measure(
         found |= {"epochs": 0, "train_seconds": 0, "ending": "diverged"}
     return found | {
         "metric": "accuracy" if classified else "mrr",
+        "preset": recipe.preset,
         "dim": recipe.dim,
         "parameters": sum(weight.numel() for weight in model.parameters()),
         "seconds": time.perf_counter() - started,
@@ -200,4 +210,4 @@ def _ranks(run: Run, held_out: str, device: str) -> dict[str, Any]:
 
 
 def _write(path: Path, value: Any, indent: int | None = None) -> None:
-    write_atomically(path, lambda partial: partial.write_text(json.dumps(value, indent=indent)))
+    write_atomically(path, lambda draft: draft.write_text(json.dumps(value, indent=indent)))

@@ -27,13 +27,14 @@ class Outcome:
     with_graph: float | None = None
     hits_at_10: float | None = None
     valid_score: float | None = None
+    preset: str | None = None
     dim: int
     epochs: float
     ending: str
     parameters: int
     train_seconds: float
     seconds: float
-    """With checks, the scorer and the test; since the last start, if it was resumed."""
+    """With the race, checks, the scorer and the test; since the last start, if it was resumed."""
     each: Sequence[float]
     """The score of each held-out triple."""
 

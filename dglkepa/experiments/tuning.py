@@ -21,7 +21,7 @@ from dglkepa.ops.devices import usable_device
 from dglkepa.storage.writing import locked, write_atomically
 from dglkepa.text import table
 from dglkepa.training.building import start_model
-from dglkepa.training.presets import make_recipe
+from dglkepa.training.race import raced_recipe
 from dglkepa.training.recipe import Recipe, recipe_in
 from dglkepa.training.tuned_split import TunedSplit
 
@@ -95,9 +95,11 @@ def tune(
     with locked(path.parent, path.name) if path else nullcontext(), using_threads(threads):
         if path:
             _check_target(path, overwrite)
-        facts, start = _read(data, options, recipe, ({"model": model} if model else {}) | settings)
+        asked, placed = ({"model": model} if model else {}) | settings, str(usable_device(device))
+        facts, split = _read(data, options, recipe, asked)
+        start = raced_recipe(recipe, facts, asked, None, placed, seconds / 4).but(tuned_on=split)
         ranges = {k: span for k, span in _ranges(start, facts).items() if k not in settings}
-        cost = epoch_seconds(facts, start, str(usable_device(device)))
+        cost = epoch_seconds(facts, start, placed)
         epochs = max(1, min(start.epochs, int(seconds / (trials or _TRIALS) / max(cost, 1e-3))))
         for found in islice(_search(facts, start, ranges, epochs, deadline, device), trials):
             if path:
@@ -111,8 +113,8 @@ def tune(
 
 def _read(
     data: Any, options: ReadOptions, recipe: str, asked: dict[str, Any]
-) -> tuple[Facts, Recipe]:
-    """The facts without their test triples, and the recipe to start from, which notes the split."""
+) -> tuple[Facts, TunedSplit]:
+    """The facts without their test triples, and how they were split."""
     written = recipe_in(recipe)
     options = options_for(written, data, options, asked)
     facts = read_data(data, options)
@@ -121,7 +123,7 @@ def _read(
     facts = replace(facts, test=no_triples(), false_test=no_triples())
     if not len(facts.valid):
         raise InputError("Tuning needs validation triples. Hold some out with --split.")
-    return facts, make_recipe(recipe, facts, asked).but(tuned_on=TunedSplit.of(facts, options))
+    return facts, TunedSplit.of(facts, options)
 
 
 def _search(

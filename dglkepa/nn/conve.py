@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.bilinear import Bilinear
-from dglkepa.nn.fields import EntityField, Fields
+from dglkepa.nn.fields import EntityField, Fields, random_signs
 from dglkepa.ops import matmul
 
 _FILTERS = 16
@@ -37,18 +37,20 @@ class ConvE(Bilinear):
         self.projection = nn.Linear(2 * _FILTERS * self.dim, self.dim, bias=False)
         self.before = nn.LayerNorm(self.dim, elementwise_affine=False)
         self.after = nn.Sequential(nn.Dropout(0.3), nn.LayerNorm(self.dim), nn.ReLU())
-        self._start_near_identity(filters)
+        self._start_near_reflection(filters)
 
     @torch.no_grad()
-    def _start_near_identity(self, filters: nn.Conv2d) -> None:
+    def _start_near_reflection(self, filters: nn.Conv2d) -> None:
         """Two filters and their projection carry `h` through, as `relu(h) - relu(-h)`. From random
-        weights alone, a query hardly depends on its anchor for many epochs."""
+        weights alone, a query hardly depends on its anchor for many epochs. They reflect it too,
+        or an entity's best answer would stay itself."""
         assert filters.bias is not None
         projection = self.projection.weight.view(self.dim, _FILTERS, 2, self.dim)
+        reflection = random_signs(self.dim)
         for channel, sign in enumerate((1, -1)):
             filters.weight[channel], filters.bias[channel] = 0, 0
             filters.weight[channel, 0, 1, 1] = sign
-            projection[:, channel, 0].diagonal().add_(sign)
+            projection[:, channel, 0].diagonal().add_(sign * reflection)
 
     def query(self, anchor: Tensor, relation: Tensor, heads: bool) -> Tensor:
         features = self.convolution(torch.cat([self.before(anchor), self.before(relation)], 1))

@@ -67,7 +67,10 @@ def squared_by_products(
         transposed = torch.cat([diagonal, turned], 1)
         weights = torch.cat([weights + turned.square(), 2 * (mixed[:, ::2] + mixed[:, 1::2])], 1)
         squares = torch.cat([squares, candidates[:, ::2] * candidates[:, 1::2]], 1)
-    left, lengths = scaled(transposed.index_select(0, scale.which), queries), matmul(weights, squares.T)
+    left, lengths = (
+        scaled(transposed.index_select(0, scale.which), queries),
+        matmul(weights, squares.T),
+    )
     return Expansion(left, candidates, lengths, scale.which).distances(queries, biases)
 
 

@@ -30,6 +30,8 @@ class Recipe(
 
     name: str = "custom"
     """The named recipe that it was made from."""
+    preset: str | None = None
+    """The preset of `fast` or `best` that it was made from. Naming one skips their race."""
     model: str = "transr-pa"
     """The model's name."""
     seed: int = Field(0, ge=0, lt=2**63)

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.bilinear import Bilinear
 from dglkepa.nn.fields import Fields, select, take
 from dglkepa.nn.transx import TransX
 from dglkepa.ops.devices import own_random_state
 from dglkepa.ops.fusion import Packed
 from dglkepa.ops.launch import has_kernels
 from dglkepa.ops.maps import MATRIX
+from dglkepa.ops.matmul import matmul
 from dglkepa.ops.translation import Asked
 from dglkepa.sampling.batches import Batch, Side
 from dglkepa.structure.arrays import renumbered
@@ -54,7 +56,9 @@ def is_fused(model: EdgeModel) -> bool:
 def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer]:
     """One for each side. `pulled` holds the fields of `batch.entities`."""
     if batch.rows is None:
-        return [_EdgeScorer(model, *parts) for parts in _by_side(batch, pulled)]
+        is_product = model.has_fast_path() and type(model).edge_udf is Bilinear.edge_udf
+        kind = _ProductScorer if is_product else _EdgeScorer
+        return [kind(model, *parts) for parts in _by_side(batch, pulled)]
     assert isinstance(model, TransX)
     ids = [side.relations(model.num_relations) for side in batch.sides]
     present, relations = renumbered(ids, len(model.relation))
@@ -105,6 +109,21 @@ class _EdgeScorer:
 
     def squared_lengths(self) -> Tensor:
         return self.model.squared_lengths(self.head, self.relation, self.tail)
+
+
+class _ProductScorer(_EdgeScorer):
+    """A bilinear model's query, which is dear in ConvE, is made once for all of its answers."""
+
+    model: Bilinear
+
+    def contrast(self, choice: np.ndarray | None, with_itself: bool) -> Contrast:
+        if self.heads or choice is not None or self.linked is not None:
+            return super().contrast(choice, with_itself)
+        model, ends = self.model, [self.tail, *[self.anchor] * with_itself]
+        queries = -model.query(self.anchor["embedding"], take(model.relation, self.relation), False)
+        own = torch.stack([(queries * model.answer(end)).sum(1) for end in ends], 1)
+        false = matmul(queries, model.answer(self.candidates).T)
+        return Contrast(own[:, 0], own[:, 1:].clone(), false)
 
 
 class _FusedScorer:

@@ -8,21 +8,18 @@ from typing import NamedTuple
 import torch
 
 from dglkepa.data.facts import Facts
-from dglkepa.evaluation.link_prediction import known_answers, validation_sample
-from dglkepa.evaluation.metrics import metrics
-from dglkepa.evaluation.ranking import rank
 from dglkepa.nn import EdgeModel, TransE
 from dglkepa.nn.encoder import encoder_of
 from dglkepa.nn.translational import Translational
 from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.training.encoding import EncoderStore
-from dglkepa.training.labelled import labelled_score
 from dglkepa.training.loop import Objective, Stage
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.packed import local_store
 from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
+from dglkepa.training.validation import Measure, accuracy_on, mrr_on
 
 WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with readout"
 ONLY = "training"
@@ -111,12 +108,9 @@ def _transe_within(model: EdgeModel) -> TransE:
     return transe.eval()
 
 
-def _validation(facts: Facts, recipe: Recipe) -> Callable[[EdgeModel], float] | None:
-    """Accuracy, or filtered MRR on a fixed sample of the validation triples."""
+def _validation(facts: Facts, recipe: Recipe) -> Measure | None:
     if not len(facts.held_out("valid")):
         return None
     if recipe.select_by == "accuracy":
-        return lambda model: labelled_score(model, facts)
-    sample = validation_sample(facts, recipe.validation_triples)
-    known = known_answers(facts, "valid")
-    return lambda model: metrics(rank(model, facts, sample, known)[1])["mrr"]
+        return accuracy_on(facts)
+    return mrr_on(facts, recipe.validation_triples)

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from dglkepa.errors import InputError
@@ -66,6 +67,13 @@ class Stopper:
         self.on_step, self.seconds = on_step, max_seconds or math.inf
         self.interrupted = False
         self.start_clock(0)
+
+    @contextmanager
+    def racing(self) -> Iterator[float]:
+        """The seconds that the race of presets may take. Training has the rest."""
+        began, allowed = time.monotonic(), self.seconds / 4
+        yield allowed
+        self.seconds -= min(allowed, time.monotonic() - began)
 
     def start_clock(self, last_fit: float) -> None:
         """`last_fit` is its steps, as a share of the last stage's."""

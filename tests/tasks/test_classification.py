@@ -11,8 +11,8 @@ from dglkepa.data.facts import Facts, no_triples
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.evaluation.thresholds import Thresholds, best_threshold
 from dglkepa.sampling.mistakes import corrupt, mistakes
-from dglkepa.training.labelled import labelled_score
-from dglkepa.training.presets import make_recipe
+from dglkepa.training.presets import entrants
+from dglkepa.training.validation import accuracy_on
 
 NAMES = list("abcdefgh")
 
@@ -57,7 +57,7 @@ def test_accuracy_by_distance_worked_by_hand(line):
         (2, False),
         (2, True),
     ]
-    assert labelled_score(line.model, line.facts) == 1
+    assert accuracy_on(line.facts)(line.model) == 1
 
 
 def test_labelled_files_replace_the_runs_sets_and_unknown_names_are_shown(line, cli, tmp_path):
@@ -141,18 +141,13 @@ def test_bad_input_is_named(line, arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("entities", "tails", "false", "expected"),
-    [
-        (3000, 3000, 100, ("accuracy", "transe", "shared")),
-        (3000, 10, 100, ("mrr", "transr-pa", "shared")),
-        (300, 300, 100, ("mrr", "transr-pa", "shared")),
-        (3000, 3000, 3, ("mrr", "transr-pa", "shared")),
-    ],
+    ("entities", "false", "races"), [(3000, 100, True), (300, 100, False), (3000, 3, False)]
 )
-def test_labelled_data_gets_a_recipe_by_its_shape(entities, tails, false, expected):
-    triples = np.random.default_rng(0).integers([entities, 2, tails], size=(5200, 3))
+def test_a_classifier_joins_the_race_on_sparse_labelled_data(entities, false, races):
+    triples = np.random.default_rng(0).integers([entities, 2, entities], size=(5200, 3))
     names = Vocabulary(map(str, range(entities)), "entity"), Vocabulary("rs", "relation")
     facts = Facts(*names, triples[200:], triples[:100], false_valid=triples[100 : 100 + false])
-    recipe = make_recipe("fast", facts, {})
-    assert (recipe.select_by, recipe.model, recipe.sampling) == expected
-    assert make_recipe("fast", facts, {"model": "transh"}).select_by == "mrr"
+    leader, *others = [(each.select_by, each.model) for each in entrants("fast", facts, {})]
+    assert leader == ("mrr", "transr-pa")
+    assert (("accuracy", "transe") in others) == races
+    assert {each.model for each in entrants("fast", facts, {"model": "transh"})} == {"transh"}

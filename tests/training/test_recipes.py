@@ -1,4 +1,4 @@
-"""What the named recipes read from a graph, and the averaging of weights."""
+"""The named recipes, the race among their presets, and the averaging of weights."""
 
 from dataclasses import replace
 
@@ -9,8 +9,8 @@ import torch
 import dglkepa
 from dglkepa.training.building import start_model
 from dglkepa.training.loop import Trainer
-from dglkepa.training.presets import make_recipe
-from dglkepa.training.shape import Shape
+from dglkepa.training.presets import TABLES, entrants, make_recipe
+from dglkepa.training.race import raced_recipe
 from dglkepa.training.stages import plan_stages
 from tests.graphs import numbered, random_facts
 
@@ -31,13 +31,7 @@ def test_the_paper_recipe_starts_as_xaviers_method_does():
         assert table.std().item() == pytest.approx(expected.item(), rel=0.1)
 
 
-def test_a_shape_by_hand():
-    train = [(0, 0, 9), (1, 0, 9), (2, 0, 8), (3, 1, 4)]
-    facts = numbered(10, 2, train, valid=[(9, 1, 0), (0, 0, 8), (3, 0, 4), (5, 0, 6)])
-    assert Shape.of(facts) == (10, 4, 0.5, 0.2)
-
-
-def large(typed, paired):
+def large(typed):
     """Each head has a hidden group, which only its other facts reveal. Its tails are in that group
     of five or, if `typed`, are the group's own among 50 categories."""
     random = np.random.default_rng(0)
@@ -49,27 +43,68 @@ def large(typed, paired):
     pairs = np.minimum(heads, tails) * 2500 + np.maximum(heads, tails)
     once = np.unique(pairs, return_index=True)[1]  # or every validation pair would be in train
     rows = random.permutation(np.column_stack([heads, relations, tails])[once])
-    valid = rows[200:300, ::-1] if paired else rows[:100]
-    return numbered(2500, 3, rows[200:], valid, rows[100:200])
+    return numbered(2500, 3, rows[200:], rows[:100], rows[100:200])
 
 
-@pytest.mark.parametrize("paired", [False, True])
 @pytest.mark.parametrize("typed", [False, True])
 @pytest.mark.parametrize("name", ["fast", "best"])
-def test_the_default_follows_the_graph_and_learns_it(name, typed, paired):
-    facts = large(typed, paired)
-    recipe = make_recipe(name, facts, {})
-    assert recipe == make_recipe(name, replace(facts, test=facts.train), {})
-    assert (recipe.blocks, recipe.related_share > 0) == (not typed, typed)
-    assert (recipe.linked > 0) == (typed and not paired)
-    short = {"dim": 64, "epochs": 10, "checks": 1, "validation_triples": 10, "circles": 0}
+def test_the_default_learns_graphs_of_either_shape(name, typed):
+    facts = large(typed)
+    short = {"dim": 64, "epochs": 10, "checks": 1, "validation_triples": 100, "circles": 0}
     tails = dglkepa.fit(facts, recipe=name, **short).evaluate().by_side["tail"]
     # Guessing gives 0.09 among the categories, and 0.003 among all entities.
     assert tails["filtered"]["mrr"] > (0.25 if typed else 0.12)
 
 
+def ring():
+    """Relation r goes r + 1 places on, round one of many rings: rotations hold that exactly."""
+    heads, relations = np.indices((96, 11)).reshape(2, -1)
+    tails = heads - heads % 12 + (heads + relations + 1) % 12
+    rows = np.random.default_rng(0).permutation(np.column_stack([heads, relations, tails]))
+    return numbered(96, 11, rows[200:], rows[:100], rows[100:200])
+
+
+def test_the_race_picks_what_trains_best_and_reads_no_test_triple():
+    facts, asked = ring(), {"epochs": 140, "circles": 0}
+    picked = raced_recipe("fast", facts, asked)
+    assert picked == raced_recipe("fast", replace(facts, test=facts.train), asked)
+    scores = {
+        each.preset: dglkepa.fit(facts, recipe=each, refit=False).state.kept.score
+        for each in entrants("fast", facts, asked)
+    }
+    leader = make_recipe("fast", facts, asked).preset
+    assert scores[picked.preset] == max(scores.values()) > scores[leader] + 0.1
+    assert dglkepa.fit(facts, **asked).recipe == picked
+
+
+def test_the_race_leaves_alone_what_the_user_sets():
+    facts = ring()
+    assert raced_recipe("fast", facts, {"preset": "sparse"}).preset == "sparse"
+    asked = {"decay": 0.5, "pull": 0.25, "epochs": 14, "dim": 10}
+    assert raced_recipe("fast", facts, asked).model_dump(include=set(asked)) == asked
+    with pytest.raises(dglkepa.InputError, match="'dense' is not a preset of this model"):
+        dglkepa.fit(facts, model="transe", preset="dense")
+
+
+def test_a_race_with_no_time_or_no_validation_keeps_its_leader():
+    facts = ring()
+    assert raced_recipe("fast", facts, {}, seconds=0) == make_recipe("fast", facts, {})
+    facts = replace(facts, valid=facts.valid[:0])
+    assert raced_recipe("fast", facts, {}) == make_recipe("fast", facts, {})
+
+
+@pytest.mark.parametrize("preset", TABLES["presets"])
+def test_every_preset_belongs_to_a_model_and_trains_it(preset):
+    users = {"context": {"model": "transedge-cp"}, "l1": {"norm": "l1"}}
+    users |= {"encoder": {"encoder": "rgcn"}, "classifier": {"model": "transh"}}
+    facts = replace(ring(), false_valid=ring().valid[:, ::-1])
+    asked = users.get(preset.split("-")[0], {}) | {"dim": 8, "epochs": 3, "circles": 0}
+    first, *_, last = dglkepa.fit(facts, preset=preset, **asked).progress.history
+    assert last.loss < first.loss
+
+
 def test_an_odd_dimension_goes_without_blocks():
-    assert not make_recipe("fast", large(False, False), {"dim": 5}).blocks
+    assert not make_recipe("fast", large(False), {"dim": 5}).blocks
     with pytest.raises(dglkepa.InputError, match="even dimension"):
         dglkepa.fit(random_facts(0), dim=5, blocks=True)
 
