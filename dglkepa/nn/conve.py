@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.bilinear import Bilinear
-from dglkepa.nn.fields import EntityField, Fields, random_signs
+from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.ops import matmul
 
 _FILTERS = 16
@@ -46,7 +46,7 @@ class ConvE(Bilinear):
         or an entity's best answer would stay itself."""
         assert filters.bias is not None
         projection = self.projection.weight.view(self.dim, _FILTERS, 2, self.dim)
-        reflection = random_signs(self.dim)
+        reflection = torch.where(torch.arange(self.dim) % 4 == 0, -1, 1)
         for channel, sign in enumerate((1, -1)):
             filters.weight[channel], filters.bias[channel] = 0, 0
             filters.weight[channel, 0, 1, 1] = sign

@@ -54,7 +54,9 @@ def entrants(
 
 
 def scaled(settings: Settings, factors: Settings) -> Settings:
-    return {name: factor * settings[name] for name, factor in factors.items()}
+    """These `settings` times their `factors`. A whole number stays one."""
+    products = {name: factor * settings[name] for name, factor in factors.items() if settings[name]}
+    return {k: round(v) if isinstance(settings[k], int) else v for k, v in products.items()}
 
 
 def is_labelled(facts: Facts) -> bool:
@@ -96,6 +98,7 @@ def _presets(names: list[str], given: Recipe, facts: Facts) -> list[Settings]:
     for name in [given.preset] if given.preset else names:
         preset = TABLES["presets"][name] | {"preset": name}
         preset = TABLES["presets"].get(preset.pop("like", None), {}) | preset
+        preset.pop("head_start", None)
         low, high = preset.pop("density", (0, math.inf))
         lacks_labels = preset.get("select_by") == "accuracy" and not is_labelled(facts)
         if rules_out_blocks and preset.get("blocks"):

@@ -55,7 +55,7 @@ def raced_recipe(
         )
         if is_late or trainer.progress.ending == "diverged":
             return -math.inf
-        return measure(model)
+        return measure(model) + TABLES["presets"][recipe.preset].get("head_start", 0)
 
     scores = [score(leader) + noise, *map(score, others)]
     best = max(scores)
@@ -67,7 +67,7 @@ def raced_recipe(
         changed = winner.but(
             **scaled(winner.model_dump(), TABLES["regularisation"][strength]) | asked
         )
-        if score(changed.but(epochs=winner.epochs)) > best + margin:
+        if score(winner.but(decay=changed.decay, pull=changed.pull)) > best + margin:
             return changed
     return winner
 

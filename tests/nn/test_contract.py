@@ -145,4 +145,4 @@ def test_a_changed_piece_loses_the_fast_path_from_a_mixin_too(parent, piece):
 def test_every_model_with_a_kernel_keeps_it_and_so_does_a_plain_subclass():
     for name, kind in MODELS.items():
         plain = type("Plain", (kind,), {"helper": lambda self: None})
-        assert kind.has_fast_path() == plain.has_fast_path() == (name != "kg2e")
+        assert kind.has_fast_path() and plain.has_fast_path(), name
