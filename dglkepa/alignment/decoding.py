@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from dglkepa.data.alignment_links import ScoredLinks
+from dglkepa.ops.compiling import serial_kernel
 
 Decoding = Literal["sinkhorn", "csls", "nearest"]
 
@@ -34,7 +34,7 @@ def _mean_of_best(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
     return (best.sum(axis=1, where=listed) / listed.sum(axis=1).clip(1))[entity]
 
 
-@njit(cache=True)
+@serial_kernel
 def _keep_best(entity: np.ndarray, score: np.ndarray, best: np.ndarray) -> None:
     for pair in range(len(entity)):
         row, carried = entity[pair], score[pair]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dglkepa.alignment.neighbourhoods import (
@@ -23,6 +22,7 @@ from dglkepa.alignment.node_types import TypeAgreement
 from dglkepa.alignment.pool import Pool
 from dglkepa.alignment.shortlist import Vectors, empty_lists, listed
 from dglkepa.data.alignment_links import ScoredLinks
+from dglkepa.ops.compiling import serial_kernel
 from dglkepa.ops.launch import in_parts
 from dglkepa.ops.top import offer
 
@@ -105,7 +105,7 @@ class _Side(NamedTuple):
     vectors: NDArray[np.float32]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@serial_kernel(fastmath={"reassoc", "contract"})
 def _best(
     entities: np.ndarray,
     is_open: np.ndarray,
@@ -160,7 +160,7 @@ def _best(
                 offer(found[row], scores[row], other, score, scores.shape[1])
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@serial_kernel(fastmath={"reassoc", "contract"})
 def _dot(own: np.ndarray, vectors: np.ndarray, row: int) -> np.float32:
     total = np.float32(0)
     for axis in range(len(own)):

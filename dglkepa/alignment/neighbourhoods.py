@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.data.facts import Facts
+from dglkepa.ops.compiling import serial_kernel
 
 MAX_RELATIONS = 3000
 """Rarer relations than the commonest this many count as one, which bounds the agreement table."""
@@ -102,7 +102,7 @@ def relation_agreement(
     return table
 
 
-@numba.njit(cache=True)
+@serial_kernel
 def _count_shared_edges(
     left: Neighbourhoods, right: Neighbourhoods, matches: Rows, table: np.ndarray
 ) -> None:

@@ -9,7 +9,7 @@ from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.lexical.index import nearest
 from dglkepa.ops import matmul
-from dglkepa.ops.launch import kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import parallel_kernel
 from dglkepa.ops.top import offer
 
 Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
@@ -31,7 +31,6 @@ def shortlist(vectors: Vectors, pool: Pool, count: int) -> ScoredLinks:
         return listed(entities, np.where(near.ids < 0, -1, others[near.ids]), near.cosines)
     left, right = torch.from_numpy(vectors[0][entities]), torch.from_numpy(vectors[1][others])
     found, scores = empty_lists(len(entities), count)
-    kernel_threads()
     for first in range(0, len(others), _BLOCK_COLUMNS):
         columns = slice(first, first + _BLOCK_COLUMNS)
         across = right[columns].T.contiguous()

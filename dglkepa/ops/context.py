@@ -11,17 +11,9 @@ import torch
 from numba import prange
 from torch import Tensor
 
+from dglkepa.ops.compiling import inlined, parallel_kernel
 from dglkepa.ops.distances import CANDIDATE_BLOCK, QUERY_BLOCK
-from dglkepa.ops.launch import (
-    Pairs,
-    array,
-    inlined,
-    kernel_threads,
-    merged,
-    padded,
-    parallel_kernel,
-    thread_copies,
-)
+from dglkepa.ops.launch import Pairs, array, merged, padded, thread_copies
 from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, slope_of, splat, totals
 
 _LARGEST_SHARE = 20.0  # exp(4 * 20) still fits in a float32
@@ -59,7 +51,6 @@ class _Distances(torch.autograd.Function):
         ctx.save_for_backward(*inputs)
         ctx.layout = *pairs.arrays(), squared
         distances = queries.new_empty((len(queries), pairs.rows.shape[1]))
-        kernel_threads()
         _forward(*map(array, inputs), *ctx.layout, distances.numpy())
         return distances
 

@@ -7,15 +7,8 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.launch import (
-    Pairs,
-    array,
-    kernel_threads,
-    merged,
-    padded,
-    parallel_kernel,
-    thread_copies,
-)
+from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.launch import Pairs, array, merged, padded, thread_copies
 from dglkepa.ops.matmul import has_tiles, tiled_l1
 from dglkepa.ops.products import FEW, Scale, squared_by_products
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
@@ -101,7 +94,6 @@ class _Distances(torch.autograd.Function):
             scale = scale and Scale(padded(scale.rows), scale.which)
             return squared_by_products(queries, candidates, scale)
         distances = queries.new_empty((len(queries), rows.shape[1]))
-        kernel_threads()
         _forward(*map(array, (queries, factors, candidates)), *ctx.layout, distances.numpy())
         return distances
 

@@ -6,7 +6,7 @@ from numba import prange
 from torch import Tensor
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.launch import kernel_part, kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import kernel_part, parallel_kernel
 
 _BUCKETS = 2**15
 
@@ -32,7 +32,6 @@ def hide_known(
     Columns are the sorted `ids`, or `ids[choice]`. Query `b` knows the sorted `known[start:stop]`,
     by its row of `spans`. No loss gives an infinite distance a gradient.
     """
-    kernel_threads()
     rows = ids[None] if choice is None else ids[choice]
     marked = distances.detach() if distances.is_cpu else torch.zeros(distances.shape)
     _hide(marked.numpy(), rows, choice is None, spans, known)

@@ -5,22 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from dglkepa.errors import InputError
+from dglkepa.ops.compiling import kernel_threads
 from dglkepa.ops.simd import LANES
 
 _WORTH_A_THREAD = 128
-
-parallel_kernel = numba.njit(parallel=True, cache=True, error_model="numpy")
-serial_kernel = numba.njit(nogil=True, cache=True, error_model="numpy")
-inlined = numba.njit(inline="always", error_model="numpy")
-# It cannot allocate, and counts no references, which threads would fight over.
-kernel_part = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
 
 
 class Pairs(NamedTuple):
@@ -36,18 +30,6 @@ class Pairs(NamedTuple):
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         return self.rows.contiguous().numpy(), self.group.contiguous().numpy()
-
-
-def kernel_threads() -> int:
-    """Give the kernels as many threads as torch has. Call it before each launch."""
-    wanted = torch.get_num_threads()
-    count = min(wanted, numba.config.NUMBA_NUM_THREADS)
-    if numba.get_num_threads() != count:
-        numba.set_num_threads(count)
-    # The two share one OpenMP pool, and Numba resizes it when it starts.
-    if torch.get_num_threads() != wanted:
-        torch.set_num_threads(wanted)
-    return count
 
 
 @contextmanager

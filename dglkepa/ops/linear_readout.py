@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from dglkepa.ops.launch import kernel_part, padded
+from dglkepa.ops.compiling import kernel_part
+from dglkepa.ops.launch import padded
 from dglkepa.ops.simd import (
     WIDE,
     load_wide,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dglkepa.ops.launch import kernel_part
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.simd import LANES, accumulate, load, splat, store, swapped, total
 
 IDENTITY, OFFSET, HYPERPLANE, PROJECTION, DIAGONAL, BLOCKS, MATRIX = range(7)

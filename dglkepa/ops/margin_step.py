@@ -10,8 +10,8 @@ import numpy as np
 from numba import prange
 
 from dglkepa.data.index import Graph
+from dglkepa.ops.compiling import kernel_part, parallel_kernel
 from dglkepa.ops.known import find, span_of
-from dglkepa.ops.launch import kernel_part, parallel_kernel
 from dglkepa.ops.linear_readout import read_out, through_readout
 from dglkepa.ops.maps import Form, place, unplace
 from dglkepa.ops.packing import clear, copy_row, describe, fetch, through_numbers

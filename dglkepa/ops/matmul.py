@@ -11,14 +11,8 @@ from llvmlite import binding
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import (
-    array,
-    has_kernels,
-    kernel_part,
-    kernel_threads,
-    padded,
-    parallel_kernel,
-)
+from dglkepa.ops.compiling import kernel_part, parallel_kernel
+from dglkepa.ops.launch import array, has_kernels, padded
 from dglkepa.ops.simd import LANES, WIDE, aligned, load_wide, maximum, splat_wide, store
 
 # torch's MKL leaves AVX-512 unused on AMD processors.
@@ -62,7 +56,6 @@ def _takes_kernel(left: Tensor, right: Tensor) -> bool:
 def _tiled(left: Tensor, right: Tensor, l1: bool, *shift: Tensor) -> Tensor:
     panels = left.new_empty((-(-right.shape[1] // WIDE), len(right), WIDE))
     product = left.new_empty((len(left), right.shape[1]))
-    kernel_threads()
     _multiply(*_flat(left), *_flat(right), 2.0 * l1, *map(array, (*shift, panels, product)))
     return product
 

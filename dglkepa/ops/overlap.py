@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.launch import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 
 PRIOR_CASES = 5
 """False cases added to each rule's, which puts 41 of 50 above 1 of 1."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import prange
 
-from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.compiling import kernel_part, parallel_kernel
 from dglkepa.ops.maps import (
     BIAS,
     COEFFICIENT,

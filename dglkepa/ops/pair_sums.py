@@ -7,13 +7,14 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.launch import Pairs, array, kernel_threads, merged, thread_copies
+from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.launch import Pairs, array, merged, thread_copies
 
 _TINY = np.float32(1e-20)
 """Under the root, so that a zero has a gradient."""
 _FACTORS = 256
 """So many factors between 0.1 and 10 have a product that a float64 holds."""
-_vectorised = njit(parallel=True, cache=True, fastmath=True, error_model="numpy")
+_vectorised = parallel_kernel(fastmath=True)
 _part = njit(forceinline=True, fastmath=True, error_model="numpy", _nrt=False)
 
 
@@ -42,7 +43,6 @@ class _Sums(torch.autograd.Function):
         ctx.save_for_backward(queries, candidates)
         ctx.layout = *pairs.arrays(), logs
         sums = queries.new_empty((len(queries), pairs.rows.shape[1]))
-        kernel_threads()
         _forward(array(queries), array(candidates), *ctx.layout, sums.numpy())
         return sums
 

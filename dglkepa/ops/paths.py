@@ -13,8 +13,8 @@ import numpy as np
 from numba import njit
 
 from dglkepa.data.index import Graph
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 from dglkepa.ops.known import span_of
-from dglkepa.ops.launch import kernel_part, serial_kernel
 
 LONGEST = 5
 MOST_RULES = 400

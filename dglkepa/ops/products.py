@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from dglkepa.ops.compiling import serial_kernel
 from dglkepa.ops.launch import array, has_kernels
 from dglkepa.ops.matmul import matmul, shifted_product
 from dglkepa.ops.norms import squared_norm
@@ -74,7 +74,7 @@ def squared_by_products(
     return Expansion(left, candidates, lengths, scale.which).distances(queries, biases)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@serial_kernel(fastmath={"reassoc", "contract"})
 def _by_blocks(
     queries: np.ndarray, rows: np.ndarray, candidates: np.ndarray, out: np.ndarray
 ) -> None:

@@ -7,7 +7,8 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import array, inlined, kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import inlined, parallel_kernel
+from dglkepa.ops.launch import array
 
 
 def count_ranks(
@@ -26,7 +27,6 @@ def count_ranks(
     """
     if distances.is_cpu:
         counts = np.empty((4, len(rows)))
-        kernel_threads()
         _count(array(distances), rows, answers, spans, known, columns, counts)
     else:
         counts = count_in_torch(distances, rows, answers, spans, known, columns)

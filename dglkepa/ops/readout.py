@@ -8,7 +8,8 @@ import numpy as np
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.launch import array
 from dglkepa.ops.matmul import matmul
 from dglkepa.ops.simd import WIDE, aligned, exp_wide, load_wide, maximum, measure, splat_wide, store
 
@@ -24,7 +25,6 @@ def readout_distances(
     stacked = weights.reshape(-1, width)
     projected_queries = matmul(queries, stacked.T).view(-1, heads, 3, *cut)
     distances = queries.new_zeros((len(queries), len(candidates) + -len(candidates) % WIDE))
-    kernel_threads()
     inputs = queries.reshape(-1, *cut), projected_queries, candidates, weights
     _attend(*map(array, inputs), squared, distances.numpy())
     return distances[:, : len(candidates)] / heads

@@ -1,7 +1,6 @@
 """Explicit float32 vectors for Numba kernels. LLVM lowers them to the host's instructions.
 
 A vector wider than the host's registers becomes several independent ones, which hides latency.
-Numba's cache does not notice edits here: delete `ops/__pycache__` after one.
 """
 
 import operator

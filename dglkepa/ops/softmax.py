@@ -7,7 +7,8 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import kernel_threads, parallel_kernel
+from dglkepa.ops.launch import array
 from dglkepa.ops.simd import (
     WIDE,
     aligned,

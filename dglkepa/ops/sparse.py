@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from dglkepa.ops.launch import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 from dglkepa.ops.top import offer
 
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dglkepa.ops.launch import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 
 _SHORT = 512
 

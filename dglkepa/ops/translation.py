@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import prange
 
-from dglkepa.ops.launch import kernel_part, parallel_kernel
+from dglkepa.ops.compiling import kernel_part, parallel_kernel
 from dglkepa.ops.maps import BIAS, SQUARE, Form, dot, place, unplace
 from dglkepa.ops.packing import clear, fetch
 from dglkepa.ops.simd import (

@@ -5,7 +5,8 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.launch import array, kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import kernel_threads, parallel_kernel
+from dglkepa.ops.launch import array
 
 _LEAST_ROOT = 1e-10
 

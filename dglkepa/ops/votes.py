@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 
 from dglkepa.data.index import Graph
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 from dglkepa.ops.known import find, span_of
-from dglkepa.ops.launch import kernel_part, serial_kernel
 from dglkepa.ops.paths import MOST_WORK, WIDEST, Walk, follow, new_walk
 from dglkepa.ops.top import highest
 

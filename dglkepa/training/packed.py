@@ -12,7 +12,7 @@ from dglkepa.nn.readout import LinearReadout
 from dglkepa.nn.transx import TransX
 from dglkepa.ops import margin_step, packing
 from dglkepa.ops.fusion import side_by_side
-from dglkepa.ops.launch import array, kernel_threads, merged, thread_copies, thread_count_for_sums
+from dglkepa.ops.launch import array, merged, thread_copies, thread_count_for_sums
 from dglkepa.ops.linear_readout import in_panels
 from dglkepa.ops.simd import WIDE
 from dglkepa.training.recipe import Recipe
@@ -49,7 +49,6 @@ class PackedStore(LocalStore):
         self.form, count = self.model.kernel_form(), len(model.entities["embedding"])
         self.rows = torch.empty(count, self.form.row_width)
         fields = self.model.kernel_fields(dict(model.entities))
-        kernel_threads()
         packing.pack(self.form, *map(array, fields), self.rows.numpy())
         self.tables = {
             name: self.rows[:, at * self.form.width :][:, : model.dim]

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dglkepa.ops import pair_distances, threads
+from dglkepa.ops.compiling import kernel_threads
 from dglkepa.ops.known import hide_known
-from dglkepa.ops.launch import kernel_threads
 from dglkepa.ops.matmul import _Product
 from dglkepa.ops.products import Scale, scaled
 from dglkepa.ops.ranks import _count, count_in_torch
