@@ -56,7 +56,8 @@ def _distances(
     def part(first: int) -> Tensor:
         rows = candidates.rows(first, step)
         vectors = {name: table[rows].to(model.device) for name, table in model.entities.items()}
-        return model.distances(fields, relation, vectors, heads)
+        ids = candidates.ids[first : first + step]
+        return model.distances(fields, relation, model.with_ids(vectors, ids), heads)
 
     if 0 < len(candidates) <= step:
         return part(0)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +12,7 @@ from dglkepa._dgl import dgl
 from dglkepa.data.graph import RELATION_KEYS, entity_names, flat_edge_types
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
+from dglkepa.nn.batch import FlatBatch
 from dglkepa.nn.fields import EntityField, Fields, random_rows, select, take
 from dglkepa.nn.kernels import keeps_kernel
 from dglkepa.nn.options import ModelOptions
@@ -97,7 +99,7 @@ class EdgeModel(nn.Module):
     def relation_ids(self, edges: dgl.udf.EdgeBatch) -> Tensor:
         """Each edge's relation: from its edge type, or from `dgl.ETYPE` on a flat graph."""
         edge_type = edges.canonical_etype
-        if edge_type is None or self.find_relation(edge_type) is None:
+        if isinstance(edges, FlatBatch) or self.find_relation(edge_type) is None:
             for key in RELATION_KEYS:
                 if key in edges.data:
                     return edges.data[key].reshape(-1).long()
@@ -178,16 +180,19 @@ class EdgeModel(nn.Module):
 
     def lookup(self, ids: Tensor) -> Fields:
         """These entities' rows of each field, on the model's device."""
-        return {
-            name: take(table, ids.to(table.device)).to(self.device)
-            for name, table in self.entities.items()
-        }
+        tables = self.entities.items()
+        rows = {name: take(table, ids.to(table.device)).to(self.device) for name, table in tables}
+        return self.with_ids(rows, ids)
+
+    def with_ids(self, fields: Fields, ids: Tensor | np.ndarray) -> Fields:
+        """`fields` and whose they are, for `edges.edges()`. Kernels have no use for that."""
+        if self.has_fast_path():
+            return fields
+        return {**fields, dgl.NID: torch.as_tensor(ids, device=self.device)}
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
         """The edge function on a batch of edges, with no graph."""
-        positions = torch.arange(len(relation))
-        edges = dgl.udf.EdgeBatch(None, positions, None, head, {dgl.ETYPE: relation}, tail)
-        return self.edge_udf(edges)
+        return self.edge_udf(FlatBatch(head, relation, tail))
 
     def triple_distances(self, triples: Tensor) -> Tensor:
         """The distance of each row of (head, relation, tail) ids."""

@@ -95,7 +95,8 @@ def _fast_path(model: EdgeModel, device: str | torch.device) -> None:
         # Ranking, without gradients, may take another path than training.
         for training in False, True:
             with torch.set_grad_enabled(training):
-                query = placed.lookup(anchors), relation.to(device), dict(placed.entities), heads
+                everyone = placed.lookup(torch.arange(_ENTITIES))
+                query = placed.lookup(anchors), relation.to(device), everyone, heads
                 fast = placed.distances(*query, None if choice is None else choice.to(device)).cpu()
             assert_close(fast, expected, rtol=1e-4, atol=1e-4)
         weights = torch.randn(far.shape) * (torch.rand(far.shape) < 0.7)

@@ -35,8 +35,9 @@ class EdgeModelConv(nn.Module):
         super().__init__()
         self.decoder, self.message = Decoder(model, graph, in_feats, **options), message
         with torch.no_grad():
-            blank = self.decoder.fields(torch.zeros(1, in_feats))
-            outputs = self.decoder.model(blank, torch.zeros(1, dtype=torch.int64), blank)
+            first, inner = torch.zeros(1, dtype=torch.int64), self.decoder.model
+            blank = inner.with_ids(self.decoder.fields(torch.zeros(1, in_feats)), first)
+            outputs = inner(blank, first, blank)
         if message == "distance" or message not in outputs:
             raise InputError(f"The model's edge function gives no vector named {message!r}.")
         self.own = nn.Linear(in_feats, out_feats)

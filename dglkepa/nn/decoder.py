@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from dglkepa._dgl import dgl
@@ -69,7 +70,8 @@ class Decoder(nn.Module):
         """
         if graph.is_block:
             raise InputError("A decoder scores a graph or a pair graph, and not a block.")
-        fields = self.fields(stacked(features, source_counts(graph), self.in_feats))
+        inputs = stacked(features, source_counts(graph), self.in_feats)
+        fields = self.model.with_ids(self.fields(inputs), torch.arange(len(inputs)))
         heads, relation, tails = (
             ids.to(self.model.device) for ids in FlatEdges.of(graph, self.model, relations)
         )

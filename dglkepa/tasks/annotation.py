@@ -8,6 +8,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.data.graph import entity_names, flat_edge_types, schema_of
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import select
 from dglkepa.nn.flat import FlatEdges, by_edge_type, source_counts
 
 _FLOATS_AT_ONCE = 2**20
@@ -29,7 +30,7 @@ def annotate(model: EdgeModel, facts: Facts, graph: dgl.DGLGraph, prefix: str) -
     # Nothing is written until all is known, so an error leaves the graph as it was.
     edges = {key: by_edge_type(graph, torch.cat([part[key] for part in parts])) for key in parts[0]}
     for node_type, ids in zip(counts, rows.split([*counts.values()]), strict=True):
-        for name, vectors in model.lookup(ids).items():
+        for name, vectors in select(dict(model.entities), ids).items():
             graph.nodes[node_type].data[prefix + name] = vectors
     for key, by_type in edges.items():
         for edge_type, values in by_type.items():

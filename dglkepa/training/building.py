@@ -112,7 +112,7 @@ def _check_fast_path(kind: type[EdgeModel], recipe: Recipe) -> None:
         model = kind(4, 2, **recipe.model_options() | {"start_length": 1}).eval()
         for weight in model.parameters():
             weight.add_(torch.randn_like(weight), alpha=0.1)
-    fields, relation = dict(model.entities), torch.tensor([0, 1, 0, 1])
+    fields, relation = model.lookup(torch.arange(4)), torch.tensor([0, 1, 0, 1])
     for heads in (False,) if recipe.reverse else (False, True):
         arguments = fields, relation, fields, heads, None
         fast, slow = model.fast_distances(*arguments), model.edge_by_edge(*arguments)

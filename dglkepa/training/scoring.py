@@ -58,6 +58,7 @@ def scorers(model: EdgeModel, batch: Batch, pulled: list[Fields]) -> list[Scorer
     if batch.rows is None:
         is_product = model.has_fast_path() and type(model).edge_udf is Bilinear.edge_udf
         kind = _ProductScorer if is_product else _EdgeScorer
+        pulled = list(map(model.with_ids, pulled, batch.entities))
         return [kind(model, *parts) for parts in _by_side(batch, pulled)]
     assert isinstance(model, TransX)
     ids = [side.relations(model.num_relations) for side in batch.sides]

@@ -33,7 +33,34 @@ class Elaborate(Mine):
         return {"distance": super().edge_udf(edges)["distance"] + size * self.count}
 
 
-@pytest.mark.parametrize("kind", [Mine, Elaborate])
+class NoLoops(Mine):
+    """It uses all that an `EdgeBatch` offers."""
+
+    def edge_udf(self, edges):
+        heads, tails, numbers = edges.edges()
+        assert len(edges) == edges.batch_size() == len(numbers) and len(edges.canonical_etype) == 3
+        return {"distance": super().edge_udf(edges)["distance"] + 100 * (heads == tails)}
+
+
+def test_an_edge_function_is_told_the_ids_of_its_ends():
+    seen = set()
+
+    class Watching(NoLoops):
+        def edge_udf(self, edges):
+            if self.num_entities > 4:
+                for ids, end in zip(edges.edges(), (edges.src, edges.dst), strict=False):
+                    assert torch.equal(self.entities["embedding"][ids], end["embedding"])
+                seen.add(self.training)
+            return super().edge_udf(edges)
+
+    facts = random_facts(0)
+    run = dglkepa.fit(facts, Watching, dim=4, epochs=1, circles=0)
+    assert seen == {True, False}
+    loop, other = run.model.triple_distances(torch.tensor([[1, 0, 1], [1, 0, 2]]))
+    assert loop > 100 > other
+
+
+@pytest.mark.parametrize("kind", [Mine, Elaborate, NoLoops])
 def test_an_edge_function_trains_saves_loads_and_serves_every_task(kind, tmp_path):
     run = dglkepa.fit(VILLAGE, kind, dim=16, epochs=8, checks=1, out=tmp_path / "run")
     again = Run.load(tmp_path / "run", model=kind)
