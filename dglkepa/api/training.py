@@ -119,7 +119,8 @@ def _with_later_stages(
     model = deepcopy(state.model).to(device)
     stages = plan_stages(model, state.facts, state.recipe)
     done = [stage.name for stage in stages].index(state.kept.stage) + 1
-    trainer = Trainer(model, stages[done:])
+    start = state.checkpoint.optimiser_only() if stages[done].fine_tunes else None
+    trainer = Trainer(model, stages[done:], start)
     if any(stopper.hurry(trainer) for _ in trainer.steps()) or not trainer.progress.best:
         return state, state.checkpoint
     trainer.keep_best()

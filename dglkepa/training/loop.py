@@ -33,7 +33,7 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class Stage:
-    """A stretch of training with its own optimiser state. It ends on its best weights."""
+    """A stretch of training, which ends on its best weights."""
 
     name: str
     model: EdgeModel
@@ -47,6 +47,8 @@ class Stage:
     last_step: int | None = None
     """Where to end, if that is before the schedule's end."""
     store: Callable[[EdgeModel, Recipe], LocalStore] = LocalStore
+    fine_tunes: bool = False
+    """Whether it goes on with the optimiser's state of the stage before, and not with a new one."""
 
 
 @contextmanager
@@ -246,4 +248,4 @@ class Trainer:
         self.keep_best()
         progress.stage, progress.step = progress.stage + 1, 0
         self.average = Average({})
-        self._open_store({})
+        self._open_store(self.store.squares if self.stage.fine_tunes else {})

@@ -54,6 +54,10 @@ class Checkpoint:
     state: Weights = field(default_factory=dict)
     """The optimiser's `squares:NAME`, the `objective:NAME`, and the running `average:NAME`."""
 
+    def optimiser_only(self) -> "Checkpoint":
+        """For other stages to go on from."""
+        return Checkpoint(state={f"squares:{k}": v for k, v in self.state_of("squares").items()})
+
     def state_of(self, owner: str) -> Weights:
         names = (name.partition(":") for name in self.state)
         return {key: self.state[f"{owner}:{key}"] for found, _, key in names if found == owner}

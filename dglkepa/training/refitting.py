@@ -49,7 +49,7 @@ def last_fit(
     ]
     start = Checkpoint()
     if not progress.refit:
-        last = stages[-1]
+        last = [stage for stage in stages if not stage.fine_tunes][-1]
         steps = max(1, round(SHORT_FIT * (last.last_step or 0)))
         # Where training cooled down to nothing, so does this, from the start.
         stages = [
@@ -60,9 +60,7 @@ def last_fit(
                 recipe=last.recipe.but(cool_down=bool(last.recipe.cool_down)),
             )
         ]
-        start.state = {
-            name: sums for name, sums in checkpoint.state.items() if name.startswith("squares:")
-        }
+        start = checkpoint.optimiser_only()
     trainer = Trainer(model, stages, start)
     if any(should_stop(trainer) for _ in trainer.steps()) or trainer.progress.ending == "diverged":
         return None

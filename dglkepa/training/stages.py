@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -65,14 +66,15 @@ def plan_stages(
             objective = objective_of(trained, facts, settings)
         steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
         score = partial(validate, trained) if validate else None
-        stages.append(Stage(name, trained, objective, settings, steps, score, context, None, store))
+        stage = Stage(name, trained, objective, settings, steps, score, context, None, store)
+        stages.append(replace(stage, fine_tunes=name == READOUT and share < 1))
 
     if recipe.warm_start:
         add(WARM_START, _transe_within(model), recipe.warm_start)
     if isinstance(model, Translational) and model.reads_out:
         add(PLAIN, model, 1 - recipe.readout_share, model.without_readout)
         if recipe.readout_share < 1:
-            # A new optimiser's first steps are its largest, and would undo what was learnt.
+            # At their full rates, the other weights would lose what averaging or cooling gained.
             gentle = recipe.but(
                 rate=recipe.rate / 50,
                 map_rate=(recipe.map_rate or recipe.rate) / 50,
