@@ -12,9 +12,9 @@ from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import plan_stages
 from dglkepa.training.validation import accuracy_on, mrr_on
 
-_SHORTER = 7
-"""A trial has a seventh of the epochs."""
-_FEWEST_VALID, _MOST_RANKED, _MOST_TRIPLES = 50, 2000, 3_000_000
+_SHORTER, _MOST_EPOCHS, _MOST_QUERIES = 7, 30, 6_000_000
+"""A trial has a seventh of the epochs, within these limits."""
+_FEWEST_VALID, _MOST_RANKED = 50, 2000
 _NOISE = 0.15
 """About the spread of the difference that two like models make to one triple's score."""
 _HASTE = 0.01
@@ -40,14 +40,14 @@ def raced_recipe(
         or leader.encoder
         or leader.epochs < _SHORTER
         or len(facts.held_out("valid")) < _FEWEST_VALID
-        or len(facts.train) > _MOST_TRIPLES
+        or 2 * len(facts.train) > _MOST_QUERIES
     ):
         return leader
     deadline, noise = time.monotonic() + seconds, _NOISE / math.sqrt(ranked)
     measure = accuracy_on(facts) if is_labelled(facts) else mrr_on(facts, ranked)
 
     def score(recipe: Recipe) -> float:
-        trial = _trial(recipe)
+        trial = _trial(recipe, len(facts.train))
         model = start_model(facts, trial, kind).to(device)
         trainer = Trainer(model, plan_stages(model, replace(facts, valid=no_triples()), trial))
         is_late = time.monotonic() > deadline or any(
@@ -72,13 +72,13 @@ def raced_recipe(
     return winner
 
 
-def _trial(recipe: Recipe) -> Recipe:
+def _trial(recipe: Recipe, triples: int) -> Recipe:
     """A small, short form of `recipe`, with no readout."""
     return recipe.but(
         dim=min(recipe.dim, max(32, recipe.dim // 8 * 2)),
         negatives=min(recipe.negatives, 128),
         draws=recipe.draws and min(recipe.draws, 8),
-        epochs=-(-recipe.epochs // _SHORTER),
+        epochs=min(-(-recipe.epochs // _SHORTER), _MOST_EPOCHS, _MOST_QUERIES // triples),
         average=recipe.average / 2,
         readout=False,
         checks=1,

@@ -86,6 +86,10 @@ def test_the_race_leaves_alone_what_the_user_sets():
         dglkepa.fit(facts, model="transe", preset="dense")
 
 
+def test_a_race_is_short_however_long_training_is():
+    assert raced_recipe("fast", ring(), {"epochs": 10**9}).epochs == 10**9
+
+
 def test_a_race_with_no_time_or_no_validation_keeps_its_leader():
     facts = ring()
     assert raced_recipe("fast", facts, {}, seconds=0) == make_recipe("fast", facts, {})
