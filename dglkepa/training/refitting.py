@@ -39,14 +39,13 @@ def last_fit(
         if check.stage not in chosen or (check.score or 0) >= (chosen[check.stage].score or 0):
             chosen[check.stage] = check
     model = _untrained(trained, facts, recipe) if progress.refit else deepcopy(trained)
-    stages = [
-        replace(
-            stage,
-            last_step=max(1, round(chosen[stage.name].epoch * stage.objective.steps_per_epoch)),
-        )
-        for stage in plan_stages(model.to(device), facts, recipe)
-        if stage.name in chosen
-    ]
+    stages = plan_stages(model.to(device), facts, recipe)
+    stages = stages[: 1 + max(at for at, stage in enumerate(stages) if stage.name in chosen)]
+    for at, stage in enumerate(stages):
+        steps = stage.steps
+        if stage.name in chosen:
+            steps = max(1, round(chosen[stage.name].epoch * stage.objective.steps_per_epoch))
+        stages[at] = replace(stage, last_step=steps)
     start = Checkpoint()
     if not progress.refit:
         last = [stage for stage in stages if not stage.fine_tunes][-1]

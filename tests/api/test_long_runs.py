@@ -104,7 +104,8 @@ def test_a_grown_graph_starts_from_the_earlier_vectors_and_is_tested_on_unseen_t
 
 def test_a_last_fit_learns_the_held_out_facts_and_keeps_the_metrics(tmp_path):
     facts = random_facts(0)
-    before = dglkepa.fit(facts, dim=32, epochs=60, checks=1, out=tmp_path)
+    # With no biases, the distances of two trainings can be compared.
+    before = dglkepa.fit(facts, dim=32, epochs=60, checks=1, bias=False, out=tmp_path)
     dglkepa.fit(facts, out=tmp_path, resume=True, refit=True)
     after = Run.load(tmp_path)
     assert after.evaluate() == before.evaluate()
