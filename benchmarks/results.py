@@ -51,7 +51,7 @@ EXPERIMENTS = {
     **{f"fast-{data}": (data, ["default"], ALONE) for data in (*MAIN, "fb15k", "wn18")},
     **{f"models-{data}": (data, TRANSLATIONAL, ALONE) for data in MAIN},
     **{f"others-{data}": (data, OTHERS, BEST) for data in MAIN},
-    **{f"models-{data}": (data, TRANSX, ALONE) for data in ("wn11", "fb13")},
+    **{f"models-{data}": (data, ["transd-pa"], ALONE) for data in ("wn11", "fb13")},
     "ablation-wn18rr": ("wn18rr", ABLATION, SHORT | {"dim": 32, "epochs": 15, "seeds": 3}),
     "ablation-fb15k-237": ("fb15k-237", ABLATION, SHORT | {"dim": 32, "epochs": 6}),
     "readout": (

@@ -56,24 +56,15 @@ def recipes():
     )
 
 
-def models(sets, columns):
-    """`columns` maps a title to what it shows of a row."""
-    header, found = ["Model"], [load(f"models-{data}").rows for data in sets]
+def models(sets):
+    header, found = ["Model"], [load(f"models-{data}").runs for data in sets]
     for data in sets:
-        header += [NAMES[data], "Published", *columns]
-    rows = [[f"`{row.model}`"] for row in found[0]]
+        header += [NAMES[data], "Published", "Minutes"]
+    rows = [[f"`{run['model']}`"] for run in found[0]]
     for own in found:
-        for line, row in zip(rows, own, strict=True):
-            line += [
-                row.score,
-                published(row.data, row.model),
-                *(show(row) for show in columns.values()),
-            ]
+        for line, run in zip(rows, own, strict=True):
+            line += run["score"], published(run["data"], run["model"]), f"{run['seconds'] / 60:.1f}"
     return table(header, rows)
-
-
-def effort(row):
-    return f"{row.epochs:.0f} in {row.train_seconds:.0f} s"
 
 
 def ablation():
@@ -133,11 +124,10 @@ def advice():
 
 
 def page():
-    size = {"Parameters": lambda row: f"{row.parameters / 1e6:.1f} M", "Epochs": effort}
     return Template((RESULTS / "page.md").read_text()).substitute(
         recipes=recipes(),
-        models=models(["fb15k-237", "wn18rr"], size),
-        classification=models(["wn11", "fb13"], {}),
+        models=models(["fb15k-237", "wn18rr"]),
+        classification=models(["wn11", "fb13"]),
         ablation=ablation(),
         readout=readout(),
         paper=paper(),
