@@ -19,8 +19,8 @@ RECIPES = ("fast", "best", "paper")
 TABLES = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
 
 _FEWEST_EPOCHS, _USUAL_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 10, 50, 200, 2500
-_LONG_VECTORS = range(20_000, 10**12), range(200_001)
-"""The numbers of triples, and of entities, at which over 128 dimensions are worth their cost."""
+_FEW_TRIPLES, _MANY_ENTITIES = 20_000, 200_000
+"""Below the first, or past the second, over 128 dimensions are not worth their cost."""
 
 
 def make_recipe(
@@ -45,10 +45,9 @@ def entrants(
         choices = [paper_settings(given, kind, facts)]
     else:
         own = _for_model(given, kind)
-        choices = [
-            _sized(TABLES["common"] | preset | own, facts, best=name == "best")
-            for preset in _presets(own.pop("presets", []), given, facts)
-        ]
+        presets = _presets(own.pop("presets", []), given, facts)
+        size = len(facts.both_ways(facts.train)), len(facts.entities)
+        choices = [_sized(TABLES["common"] | each | own, *size, name == "best") for each in presets]
     fixed: Settings = {"name": name} | ({"patience": None} if "epochs" in asked else {}) | asked
     return [Recipe(**each | fixed) for each in choices]
 
@@ -108,10 +107,9 @@ def _presets(names: list[str], given: Recipe, facts: Facts) -> list[Settings]:
     return found or [{}]
 
 
-def _sized(settings: Settings, facts: Facts, best: bool) -> Settings:
+def _sized(settings: Settings, triples: int, entities: int, best: bool) -> Settings:
     """With the sizes that follow from the graph's."""
-    triples, entities = len(facts.both_ways(facts.train)), len(facts.entities)
-    if triples not in _LONG_VECTORS[0] or entities not in _LONG_VECTORS[1]:
+    if triples < _FEW_TRIPLES or entities > _MANY_ENTITIES:
         settings["dim"] = min(settings["dim"], 128)
     batch = settings["batch_size"] = min(settings["batch_size"], max(128, triples // 10))
     most = min(_MOST_EPOCHS, max(_USUAL_EPOCHS, _ENOUGH_STEPS * batch // triples))
