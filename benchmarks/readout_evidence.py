@@ -14,12 +14,12 @@ import numpy as np
 import dglkepa
 from dglkepa.data.triples import distinct
 from dglkepa.evaluation.link_prediction import known_answers
-from dglkepa.evaluation.ranking import answer_distances, rank
+from dglkepa.evaluation.ranking import answer_distances
 from dglkepa.rules.mining import mine
 from dglkepa.scoring.evidence.base import Evidence
 from dglkepa.scoring.fitting import with_ranker
 from dglkepa.scoring.learnt import Learnt
-from dglkepa.scoring.ranks import rerank
+from dglkepa.scoring.ranks import rank_by_scorer
 from dglkepa.scoring.scorer import Scorer
 
 
@@ -39,10 +39,10 @@ run = dglkepa.fit(sys.argv[1], "transr-pa", circles=0, refit=False, **settings)
 facts, plain = run.facts, copy(run.model)
 plain.reads_out = False
 index, known = facts.index(facts.train), known_answers(facts, "test")
-learnt, by_distance = Learnt(mine(index.graph, 1, ())), rank(plain, facts, facts.test, known)[1]
+learnt = Learnt(mine(index.graph, 1, ()))
 for further in [], [Readout(run.model, plain)]:
     scorer = Scorer(plain, facts, index, learnt)
     scorer.evidence += further
     scorer.learnt = with_ranker(scorer, distinct(facts.valid))
-    mrr = np.mean(1 / rerank(scorer, facts.test, known, by_distance.ravel()))
+    mrr = np.mean(1 / rank_by_scorer(scorer, facts.test, known)[-1])
     print(f"{'with' if further else 'without'} the readout: {mrr:.4f}", flush=True)

@@ -14,10 +14,10 @@ import numpy as np
 import dglkepa
 from dglkepa.data.triples import Queries, distinct
 from dglkepa.evaluation.link_prediction import known_answers
-from dglkepa.evaluation.ranking import rank
+from dglkepa.evaluation.ranking import distance_blocks, rank
 from dglkepa.scoring.calibration import calibration_error
 from dglkepa.scoring.fitting import with_ranker
-from dglkepa.scoring.ranks import rerank
+from dglkepa.scoring.ranks import rank_by_scorer
 from dglkepa.scoring.scorer import Scorer, Shortlists
 from dglkepa.structure.arrays import spread
 from dglkepa.tasks.missing import missing_facts
@@ -33,9 +33,13 @@ class Masked(Scorer):
         super().__init__(scorer.model, scorer.facts, scorer.index, scorer.learnt)
         self.lists, self.blanked, self.drops_joined = {}, (), False
 
-    def shortlists(self, anchor, relation):
+    def shortlists(self, anchor, relation, ranking=None):
         if (key := anchor.tobytes()) not in self.lists:
             self.lists[key] = list(super().shortlists(anchor, relation))
+        for _, *block in (
+            distance_blocks(self.model, self.facts.candidates, anchor, relation) if ranking else ()
+        ):
+            ranking.count(*block)
         joined = [self.column(self.evidence[5], name) for name in self.evidence[5].names[:2]]
         for rows, (pairs, columns, distances) in self.lists[key]:
             kept = ~(self.drops_joined & columns[:, joined].any(1))
@@ -52,7 +56,7 @@ def ablate(measured):
     by_distance = rank(scorer.model, facts, facts.test, known)[1].ravel()
 
     def report(name, known=known, by_distance=by_distance):
-        mrr = np.mean(1 / rerank(scorer, facts.test, known, by_distance))
+        mrr = np.mean(1 / rank_by_scorer(scorer, facts.test, known)[-1])
         print(f"{name}: {mrr:.4f}; the embedding alone {np.mean(1 / by_distance):.4f}", flush=True)
 
     report("as trained")

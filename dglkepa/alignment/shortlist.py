@@ -2,14 +2,13 @@
 
 import numpy as np
 import torch
-from numba import prange
 from numpy.typing import NDArray
 
 from dglkepa.alignment.pool import Pool
 from dglkepa.data.alignment_links import ScoredLinks
 from dglkepa.lexical.index import nearest
 from dglkepa.ops import matmul
-from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 from dglkepa.ops.top import offer
 
 Vectors = tuple[NDArray[np.float32], NDArray[np.float32]]
@@ -37,7 +36,11 @@ def shortlist(vectors: Vectors, pool: Pool, count: int) -> ScoredLinks:
         for top in range(0, len(entities), _BLOCK_ROWS):
             rows = slice(top, top + _BLOCK_ROWS)
             _keep_best(
-                matmul(left[rows], across).numpy(), others[columns], found[rows], scores[rows]
+                kernel_threads(),
+                matmul(left[rows], across).numpy(),
+                others[columns],
+                found[rows],
+                scores[rows],
             )
     return listed(entities, found, scores)
 
@@ -54,9 +57,14 @@ def listed(entities: np.ndarray, found: np.ndarray, scores: np.ndarray) -> Score
 
 @parallel_kernel
 def _keep_best(
-    block: np.ndarray, others: np.ndarray, found: np.ndarray, scores: np.ndarray
+    part: int,
+    parts: int,
+    block: np.ndarray,
+    others: np.ndarray,
+    found: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    for row in prange(len(block)):
+    for row in share(part, parts, len(block)):
         for first in range(0, len(others), _STRIDE):
             # Most stretches hold nothing better, and counting shows that in a few vector steps.
             stretch, worst, better = block[row, first : first + _STRIDE], scores[row, -1], 0

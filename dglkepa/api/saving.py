@@ -55,10 +55,12 @@ def write_state(folder: Path, state: RunState) -> None:
         "checkpoint_best": checkpoint.best,
     }
     files = write_facts(folder, state.facts)
-    # Equal weights get one name, and so one file.
-    files |= {
-        role: write_tensors(folder, "weights", each) for role, each in weights.items() if each
-    }
+    written: list[tuple[Weights, str]] = []
+    for role, each in weights.items():
+        if each:
+            same = (name for other, name in written if _are_equal(each, other))
+            files[role] = next(same, None) or write_tensors(folder, "weights", each)
+            written.append((each, files[role]))
     if state.has_optimiser:
         files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
     if state.learnt is not None:
@@ -72,6 +74,10 @@ def write_state(folder: Path, state: RunState) -> None:
     if state.recipe.model.startswith(CUSTOM):
         details["sample_distances"] = _sample_distances(state).tolist()
     commit(folder, KIND, files, details)
+
+
+def _are_equal(one: Weights, other: Weights) -> bool:
+    return one.keys() == other.keys() and all(one[k].cpu().equal(other[k].cpu()) for k in one)
 
 
 def _sample_distances(state: RunState) -> np.ndarray:

@@ -33,6 +33,10 @@ class EntitySet:
         columns[self.ids] = np.arange(len(self.ids))
         return columns
 
+    @property
+    def is_one_run(self) -> bool:
+        return len(self.ids) > 0 and self.ids[-1] - self.ids[0] < len(self.ids)
+
     def rows(self, first: int, count: int) -> slice | np.ndarray:
         """Picks those columns' rows from an entity table: with no copy, where it can."""
         ids = self.ids[first : first + count]

@@ -16,13 +16,12 @@ def no_triples() -> Triples:
 def distinct(triples: Triples) -> Triples:
     """Each triple once, sorted."""
     heads, relations, tails = triples.T
-    pairs = heads * (relations.max(initial=0) + 1) + relations
-    span = int(tails.max(initial=0)) + 1
-    if (int(pairs.max(initial=0)) + 1) * span >= 2**63:
-        pairs = np.unique(pairs, return_inverse=True)[1]
-    keys = pairs * span + tails
-    order = np.argsort(keys)
-    return triples[order[np.diff(keys[order], prepend=-1) != 0]]
+    width, span = int(relations.max(initial=0)) + 1, int(tails.max(initial=0)) + 1
+    if (int(heads.max(initial=0)) + 1) * width * span >= 2**63:
+        return np.unique(triples, axis=0)
+    keys = np.sort((heads * width + relations) * span + tails)
+    pairs, tails = np.divmod(keys[np.diff(keys, prepend=-1) != 0], span)
+    return np.column_stack([*np.divmod(pairs, width), tails])
 
 
 class Queries(NamedTuple):

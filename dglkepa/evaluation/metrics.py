@@ -1,8 +1,9 @@
 """Ranks summed up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ _NAMES_SHOWN = 5
 def metrics(ranks: np.ndarray) -> Metrics:
     """MRR, MR and Hits@k. A tie's mean rank counts as a hit only if it is at most k."""
     ranks = ranks[~np.isnan(ranks)]
-    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in (1, 3, 10)}
-    return {"mrr": float(np.mean(1 / ranks)), "mr": float(np.mean(ranks)), **hits}
+    count = len(ranks) or np.nan
+    hits = {f"hits@{k}": int(np.count_nonzero(ranks <= k)) / count for k in (1, 3, 10)}
+    return {"mrr": float((1 / ranks).sum()) / count, "mr": float(ranks.sum()) / count, **hits}
 
 
 def _summary(ranks: np.ndarray) -> dict[str, Any]:
@@ -27,6 +29,17 @@ def _summary(ranks: np.ndarray) -> dict[str, Any]:
 
     with_circles = both(*ranks[4:6]) if len(ranks) > 4 else None
     return {"ranked": ranks.shape[-1], **both(*ranks[:2]), "with_circles": with_circles}
+
+
+def _groups(ranks: np.ndarray, members: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
+    picked = {name: ranks[..., which] for name, which in members.items()}
+    return {name: _summary(part) for name, part in picked.items() if part.size}
+
+
+def _by_structure(
+    ranks: np.ndarray, structures: Callable[[], Mapping[str, np.ndarray]]
+) -> dict[str, dict[str, Any]]:
+    return _groups(ranks, structures())
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +63,8 @@ class Evaluation:
     """`filtered` and `raw` by the scorer. Those above are the embedding's alone."""
     by_side: dict[str, dict[str, Any]]
     by_relation: dict[str, dict[str, Any]]
-    by_structure: dict[str, dict[str, Any]]
+    structures: Callable[[], dict[str, dict[str, Any]]] = field(compare=False)
+    """Gives `by_structure`, which takes a search of the graph, and so waits until it is read."""
     each: np.ndarray = field(compare=False)
     """Each triple's filtered reciprocal rank, as the mean of its two sides."""
     relation_labels: Mapping[str, str] = field(compare=False)
@@ -66,14 +80,10 @@ class Evaluation:
         split: str,
         ranks: np.ndarray,
         relations: Mapping[str, np.ndarray],
-        structures: Mapping[str, np.ndarray],
+        structures: Callable[[], Mapping[str, np.ndarray]],
         **caveats: Any,
     ) -> "Evaluation":
         """From what `rank` gives, and the triples of each relation and of each structure."""
-
-        def groups(members: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
-            picked = {name: ranks[..., which] for name, which in members.items()}
-            return {name: _summary(part) for name, part in picked.items() if part.size}
 
         return cls(
             split=split,
@@ -84,11 +94,15 @@ class Evaluation:
                 for name, at in (("head", 1), ("tail", 0))
                 if np.isfinite(ranks[0, at]).any()
             },
-            by_relation=groups(relations),
-            by_structure=groups(structures),
+            by_relation=_groups(ranks, relations),
+            structures=partial(_by_structure, ranks, structures),
             each=np.nanmean(1 / ranks[1], 0),
             **_summary(ranks),
         )
+
+    @cached_property
+    def by_structure(self) -> dict[str, dict[str, Any]]:
+        return self.structures()
 
     @property
     def notes(self) -> list[str]:
@@ -115,11 +129,13 @@ class Evaluation:
         return [*notes, "Ties take the mean rank." + spread * (best != worst)]
 
     def to_dict(self) -> dict[str, Any]:
-        found = {k: v for k, v in vars(self).items() if k not in ("each", "relation_labels")}
-        return deepcopy(found) | {"notes": self.notes}
+        return {key: deepcopy(self[key]) for key in self._keys()}
 
     def __getitem__(self, key: str) -> Any:
-        return self.notes if key == "notes" else vars(self)[key]
+        return getattr(self, key) if key in self._keys() else vars(self)[key]
+
+    def _keys(self) -> list[str]:
+        return [*(each.name for each in fields(self) if each.compare), "by_structure", "notes"]
 
     def describe(self, by_relation: bool = False) -> str:
         groups = {f"{side}s": group for side, group in self.by_side.items()}

@@ -13,6 +13,7 @@ from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
+from dglkepa.ops.launch import uninitialised
 from dglkepa.ops.ranks import count_ranks
 
 BLOCK_BYTES = 2**28
@@ -52,6 +53,8 @@ def _distances(
 ) -> Tensor:
     fields, relation = model.lookup(anchor), relation.to(model.device)
     step = _FLOATS_OF_CANDIDATES // max(model.dim, 256)
+    if candidates.is_one_run and model.ranks_in_place(fields["embedding"]):
+        step = len(candidates)
 
     def part(first: int) -> Tensor:
         rows = candidates.rows(first, step)
@@ -62,11 +65,9 @@ def _distances(
     if 0 < len(candidates) <= step:
         return part(0)
     shape = len(anchor), len(candidates)
-    if relation.is_cpu:
-        # NumPy asks for huge pages, which spares a large block most of its page faults.
-        distances = torch.from_numpy(np.empty(shape, np.float32))
-    else:
-        distances = torch.empty(shape, device=model.device)
+    distances = (
+        uninitialised(*shape) if relation.is_cpu else torch.empty(shape, device=model.device)
+    )
     for first in range(0, len(candidates), step):
         distances[:, first : first + step] = part(first)
     return distances
@@ -88,26 +89,43 @@ def answer_distances(model: EdgeModel, queries: Queries) -> np.ndarray:
     return torch.cat([torch.empty(0), *distances]).numpy()
 
 
-def rank(
-    model: EdgeModel,
-    facts: Facts,
-    triples: Triples,
-    known: TripleIndex,
-) -> np.ndarray:
-    """Ranks indexed by their kind in `count_ranks`, by [tail, head] and by triple.
+class Ranking:
+    """The ranks of some triples' tails and heads, counted as the blocks of distances come.
 
-    A distinct query is run once.
+    `anchor` and `relation` are the distinct queries, in `block_order`.
     """
-    queries = Queries.both_ways(triples, model.num_relations)
-    queries = queries._replace(relation=known.asked_as[queries.relation])
-    order = block_order(*queries[:2])
-    queries = queries.pick(order)
-    is_new = np.diff(known.key(*queries[:2]), prepend=-1) != 0
-    distinct, rows = queries.pick(is_new), is_new.cumsum() - 1
-    bounds, spans = np.append(np.flatnonzero(is_new), len(order)), known.spans(*queries[:2])
-    ranks = np.empty((4, len(order)))
-    for block, candidates, distances in distance_blocks(model, facts.candidates, *distinct[:2]):
-        served = slice(bounds[block.start], bounds[block.stop])
-        answers = rows[served] - block.start, queries.answer[served], spans[served], known.answers
-        ranks[:, order[served]] = count_ranks(distances, *answers, candidates.columns)
-    return ranks.reshape(-1, 2, len(triples))
+
+    def __init__(self, triples: Triples, known: TripleIndex) -> None:
+        queries = Queries.both_ways(triples, known.num_relations)
+        queries = queries._replace(relation=known.asked_as[queries.relation])
+        self._order = block_order(*queries[:2])
+        queries = queries.pick(self._order)
+        is_new = np.diff(known.key(*queries[:2]), prepend=-1) != 0
+        self.anchor, self.relation, _ = queries.pick(is_new)
+        self._known = known.answers
+        self._bounds = np.append(np.flatnonzero(is_new), len(is_new))
+        self._answers = is_new.cumsum() - 1, queries.answer, known.spans(*queries[:2])
+        self._ranks, self._done = np.empty((4, len(is_new))), 0
+
+    def count(self, candidates: EntitySet, distances: Tensor) -> None:
+        """Take the distances of the next queries."""
+        first, self._done = self._done, self._done + len(distances)
+        served = slice(self._bounds[first], self._bounds[self._done])
+        rows, answers, spans = (each[served] for each in self._answers)
+        self._ranks[:, self._order[served]] = count_ranks(
+            distances, rows - first, answers, spans, self._known, candidates.columns
+        )
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Indexed by their kind in `count_ranks`, by [tail, head] and by triple."""
+        return self._ranks.reshape(4, 2, -1)
+
+
+def rank(model: EdgeModel, facts: Facts, triples: Triples, known: TripleIndex) -> np.ndarray:
+    """`Ranking.ranks` by the model's distances."""
+    ranking = Ranking(triples, known)
+    asked = ranking.anchor, ranking.relation
+    for _, candidates, distances in distance_blocks(model, facts.candidates, *asked):
+        ranking.count(candidates, distances)
+    return ranking.ranks

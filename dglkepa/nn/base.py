@@ -259,6 +259,10 @@ class EdgeModel(nn.Module):
         """Whether `distances` costs more for each further relation among its queries."""
         return False
 
+    def ranks_in_place(self, anchors: Tensor) -> bool:
+        """Whether `distances` from these vectors makes no copy of the candidates' own."""
+        return False
+
     def tie(self, head: Fields, relation: Tensor, tail: Fields) -> Tensor:
         """How far apart the maps of the two positions are, summed over a batch."""
         return self.relation.new_zeros(())

@@ -11,6 +11,7 @@ from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.distances import takes_products
 from dglkepa.ops.launch import has_kernels
 from dglkepa.ops.maps import Form
+from dglkepa.ops.matmul import takes_kernel
 from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.products import Expansion, squared_by_products
 
@@ -92,6 +93,10 @@ class TransX(Translational):
     @property
     def works_by_relation(self) -> bool:
         return self.reads_out or not (self.maps_are_scales or self.expands)
+
+    def ranks_in_place(self, anchors: Tensor) -> bool:
+        is_product = self.maps_are_scales and self.squared and not self.reads_out
+        return is_product and self.has_fused_step and takes_kernel(anchors, self.dim)
 
     def place(self, entity: Fields, relation: Tensor, position: int) -> Tensor:
         vector = self.rescaled(entity["embedding"])

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import inlined, parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.distances import CANDIDATE_BLOCK, QUERY_BLOCK
 from dglkepa.ops.launch import Pairs, array, merged, padded, thread_copies
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 from dglkepa.ops.simd import LANES, accumulate, load, measure, sign, slope_of, splat, totals
 
 _LARGEST_SHARE = 20.0  # exp(4 * 20) still fits in a float32
@@ -51,7 +51,7 @@ class _Distances(torch.autograd.Function):
         ctx.save_for_backward(*inputs)
         ctx.layout = *pairs.arrays(), squared
         distances = queries.new_empty((len(queries), pairs.rows.shape[1]))
-        _forward(*map(array, inputs), *ctx.layout, distances.numpy())
+        _forward(kernel_threads(), *map(array, inputs), *ctx.layout, distances.numpy())
         return distances
 
     @staticmethod
@@ -61,18 +61,24 @@ class _Distances(torch.autograd.Function):
         to_candidates, to_candidate_shares = thread_copies(candidates), thread_copies(candidates)
         to_relations = relations.new_zeros(relations.shape)
         targets = to_queries, to_shares, to_candidates, to_candidate_shares, to_relations
-        _backward(*map(array, inputs), *ctx.layout, array(gradient), *map(array, targets))
+        _backward(
+            len(to_candidates),
+            *map(array, inputs),
+            *ctx.layout,
+            array(gradient),
+            *map(array, targets),
+        )
         to_ends = to_queries, to_shares, merged(to_candidates), merged(to_candidate_shares)
         return None, None, *to_ends, to_relations
 
 
-@inlined
+@kernel_part
 def _tanh(query_growth: Any, candidate_growth: Any) -> Any:
     growth = query_growth * candidate_growth
     return (growth - splat(1)) / (growth + splat(1))
 
 
-@inlined
+@kernel_part
 def _products(
     queries: np.ndarray,
     query_growth: np.ndarray,
@@ -97,7 +103,7 @@ def _products(
     return x_x, u_x, u_u, -u_r / u_u if len(relations) else np.float32(1)
 
 
-@inlined
+@kernel_part
 def _l1_sums(
     queries: np.ndarray,
     query_growth: np.ndarray,
@@ -120,6 +126,8 @@ def _l1_sums(
 
 @parallel_kernel
 def _forward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     query_growth: np.ndarray,
     candidates: np.ndarray,
@@ -131,8 +139,8 @@ def _forward(
     distances: np.ndarray,
 ) -> None:
     count, width = distances.shape
-    for block in prange(-(-count // QUERY_BLOCK)):
-        top = np.int64(block) * QUERY_BLOCK
+    for block in share(part, parts, -(-count // QUERY_BLOCK)):
+        top = block * QUERY_BLOCK
         for first in range(0, width, CANDIDATE_BLOCK):
             for b in range(top, min(top + QUERY_BLOCK, count)):
                 for k in range(first, min(first + CANDIDATE_BLOCK, width)):
@@ -150,6 +158,8 @@ def _forward(
 
 @parallel_kernel
 def _backward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     query_growth: np.ndarray,
     candidates: np.ndarray,
@@ -165,33 +175,28 @@ def _backward(
     to_candidate_shares: np.ndarray,
     to_relations: np.ndarray,
 ) -> None:
-    count, parts = len(queries), len(to_candidates)
-    for thread in prange(parts):
-        part = np.int64(thread)
-        for b in range(part * count // parts, (part + 1) * count // parts):
-            for k in range(rows.shape[1]):
-                if gradient[b, k] == 0:
-                    continue
-                row, weight = rows[group[b], k], gradient[b, k]
-                _, ux, uu, c = _products(
-                    queries, query_growth, candidates, candidate_growth, relations, b, row
-                )
-                in_c = 2 * (ux + c * uu)
-                if not squared:
-                    in_c = _l1_sums(queries, query_growth, candidates, candidate_growth, b, row, c)[
-                        1
-                    ]
-                through_c = splat(-weight * in_c / uu)
-                for j in range(0, queries.shape[1], LANES):
-                    u = _tanh(load(query_growth, (b, j)), load(candidate_growth, (row, j)))
-                    residual = load(queries, (b, j)) - load(candidates, (row, j)) + splat(c) * u
-                    to_x = splat(weight) * slope_of(residual, squared)
-                    to_u = splat(c) * to_x
-                    if len(relations):
-                        to_u += through_c * (load(relations, (b, j)) + splat(2 * c) * u)
-                        accumulate(to_relations, (b, j), through_c * u)
-                    to_share = to_u * (splat(1) - u * u)
-                    accumulate(to_queries, (b, j), to_x)
-                    accumulate(to_query_shares, (b, j), to_share)
-                    accumulate(to_candidates, (part, row, j), splat(-1) * to_x)
-                    accumulate(to_candidate_shares, (part, row, j), to_share)
+    for b in share(part, parts, len(queries)):
+        for k in range(rows.shape[1]):
+            if gradient[b, k] == 0:
+                continue
+            row, weight = rows[group[b], k], gradient[b, k]
+            _, ux, uu, c = _products(
+                queries, query_growth, candidates, candidate_growth, relations, b, row
+            )
+            in_c = 2 * (ux + c * uu)
+            if not squared:
+                in_c = _l1_sums(queries, query_growth, candidates, candidate_growth, b, row, c)[1]
+            through_c = splat(-weight * in_c / uu)
+            for j in range(0, queries.shape[1], LANES):
+                u = _tanh(load(query_growth, (b, j)), load(candidate_growth, (row, j)))
+                residual = load(queries, (b, j)) - load(candidates, (row, j)) + splat(c) * u
+                to_x = splat(weight) * slope_of(residual, squared)
+                to_u = splat(c) * to_x
+                if len(relations):
+                    to_u += through_c * (load(relations, (b, j)) + splat(2 * c) * u)
+                    accumulate(to_relations, (b, j), through_c * u)
+                to_share = to_u * (splat(1) - u * u)
+                accumulate(to_queries, (b, j), to_x)
+                accumulate(to_query_shares, (b, j), to_share)
+                accumulate(to_candidates, (part, row, j), splat(-1) * to_x)
+                accumulate(to_candidate_shares, (part, row, j), to_share)

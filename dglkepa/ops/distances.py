@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.launch import Pairs, array, merged, padded, thread_copies
 from dglkepa.ops.matmul import has_tiles, tiled_l1
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 from dglkepa.ops.products import FEW, Scale, squared_by_products
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, totals
 
@@ -94,7 +94,12 @@ class _Distances(torch.autograd.Function):
             scale = scale and Scale(padded(scale.rows), scale.which)
             return squared_by_products(queries, candidates, scale)
         distances = queries.new_empty((len(queries), rows.shape[1]))
-        _forward(*map(array, (queries, factors, candidates)), *ctx.layout, distances.numpy())
+        _forward(
+            kernel_threads(),
+            *map(array, (queries, factors, candidates)),
+            *ctx.layout,
+            distances.numpy(),
+        )
         return distances
 
     @staticmethod
@@ -104,6 +109,7 @@ class _Distances(torch.autograd.Function):
         to_factors = None if factors is None else factors.new_zeros(factors.shape)
         to_candidates = thread_copies(candidates)
         _backward(
+            len(to_candidates),
             *map(array, (queries, factors, candidates)),
             *ctx.layout,
             *map(array, (gradient, to_queries, to_factors, to_candidates)),
@@ -111,14 +117,14 @@ class _Distances(torch.autograd.Function):
         return to_queries, to_factors, merged(to_candidates), None, None, None
 
 
-@njit(forceinline=True)
+@kernel_part
 def _factor(factors: Any, query: int, j: int) -> Any:
     if factors is None:
         return splat(1)
     return load(factors, (query, j))
 
 
-@njit(forceinline=True)
+@kernel_part
 def _accumulate_if_given(target: Any, index: Any, vector: Any) -> None:
     if target is not None:
         accumulate(target, index, vector)
@@ -126,6 +132,8 @@ def _accumulate_if_given(target: Any, index: Any, vector: Any) -> None:
 
 @parallel_kernel
 def _forward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     factors: np.ndarray | None,
     candidates: np.ndarray,
@@ -135,8 +143,8 @@ def _forward(
     distances: np.ndarray,
 ) -> None:
     count, last = len(queries), rows.shape[1] - 1
-    for block in prange(-(-count // QUERY_BLOCK)):
-        top = int(np.int64(block)) * QUERY_BLOCK
+    for block in share(part, parts, -(-count // QUERY_BLOCK)):
+        top = block * QUERY_BLOCK
         # A block of candidates stays in the cache while a block of queries passes it.
         for first in range(0, last + 1, CANDIDATE_BLOCK):
             for b in range(top, min(top + QUERY_BLOCK, count)):
@@ -158,6 +166,8 @@ def _forward(
 
 @parallel_kernel
 def _backward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     factors: np.ndarray | None,
     candidates: np.ndarray,
@@ -169,18 +179,15 @@ def _backward(
     to_factors: np.ndarray | None,
     to_candidates: np.ndarray,
 ) -> None:
-    count, parts = len(queries), len(to_candidates)
-    for thread in prange(parts):
-        part = np.int64(thread)
-        for b in range(part * count // parts, (part + 1) * count // parts):
-            for k in range(rows.shape[1]):
-                if gradient[b, k] == 0:
-                    continue
-                row, weight = rows[group[b], k], splat(gradient[b, k])
-                for j in range(0, queries.shape[1], LANES):
-                    candidate, factor = load(candidates, (row, j)), _factor(factors, b, j)
-                    residual = load(queries, (b, j)) - factor * candidate
-                    slope = weight * slope_of(residual, squared)
-                    accumulate(to_queries, (b, j), slope)
-                    accumulate(to_candidates, (part, row, j), splat(-1) * slope * factor)
-                    _accumulate_if_given(to_factors, (b, j), splat(-1) * slope * candidate)
+    for b in share(part, parts, len(queries)):
+        for k in range(rows.shape[1]):
+            if gradient[b, k] == 0:
+                continue
+            row, weight = rows[group[b], k], splat(gradient[b, k])
+            for j in range(0, queries.shape[1], LANES):
+                candidate, factor = load(candidates, (row, j)), _factor(factors, b, j)
+                residual = load(queries, (b, j)) - factor * candidate
+                slope = weight * slope_of(residual, squared)
+                accumulate(to_queries, (b, j), slope)
+                accumulate(to_candidates, (part, row, j), splat(-1) * slope * factor)
+                _accumulate_if_given(to_factors, (b, j), splat(-1) * slope * candidate)

@@ -10,6 +10,7 @@ from torch import Tensor
 from dglkepa.ops import packing, translation
 from dglkepa.ops.launch import array, merged, padded, thread_count_for_sums
 from dglkepa.ops.maps import Form
+from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.translation import SCRATCH_ROWS, Asked, Results
 
 
@@ -61,7 +62,14 @@ class _Rows:
         self.to_relations = torch.zeros(parts, *relations.shape)
 
     def inputs(self, asked: Asked) -> tuple[Any, ...]:
-        return self.form, self.entities, array(self.relations), asked, self.scratch
+        return (
+            len(self.scratch),
+            self.form,
+            self.entities,
+            array(self.relations),
+            asked,
+            self.scratch,
+        )
 
 
 class _Pack(torch.autograd.Function):
@@ -70,14 +78,14 @@ class _Pack(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: _Rows, relations: Tensor, *fields: Tensor) -> Tensor:
         ctx.rows, ctx.shapes = rows, [field.shape for field in fields]
-        packing.pack(rows.form, *map(array, fields), rows.entities)
+        packing.pack(kernel_threads(), rows.form, *map(array, fields), rows.entities)
         return torch.zeros(())
 
     @staticmethod
     def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
         rows, to_fields = ctx.rows, [torch.empty(shape) for shape in ctx.shapes]
         sums = rows.to_entities, rows.touched
-        packing.unpack(rows.form, rows.entities, *sums, *map(array, to_fields))
+        packing.unpack(kernel_threads(), rows.form, rows.entities, *sums, *map(array, to_fields))
         return None, merged(rows.to_relations), *to_fields
 
 
@@ -101,6 +109,7 @@ class _Measure(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
         rows, asked, queries = ctx.state
-        sums = rows.to_entities, rows.touched, rows.to_relations.numpy()
+        columns = np.empty((len(rows.scratch), len(asked.shared) + 1), np.int64)
+        sums = columns, rows.to_entities, rows.touched, rows.to_relations.numpy()
         translation.backward(*rows.inputs(asked), queries, Results(*map(array, slopes)), *sums)
         return torch.zeros(()), None, None, None, None

@@ -2,11 +2,10 @@
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.compiling import kernel_part, parallel_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel
 
 _BUCKETS = 2**15
 
@@ -34,7 +33,13 @@ def hide_known(
     """
     rows = ids[None] if choice is None else ids[choice]
     marked = distances.detach() if distances.is_cpu else torch.zeros(distances.shape)
-    _hide(marked.numpy(), rows, choice is None, spans, known)
+    # Most known answers are not among the shared columns, and one look here tells.
+    maybe = np.zeros(_BUCKETS, np.bool_)
+    maybe[rows[0] % _BUCKETS] = True
+    own = marked if marked.is_contiguous() else marked.contiguous()
+    _hide(own.numpy(), rows, choice is None, maybe, spans, known)
+    if own is not marked:
+        marked.copy_(own)
     if not distances.is_cpu:
         distances.data.masked_fill_(marked.bool().to(distances.device), torch.inf)
 
@@ -50,17 +55,17 @@ def find(values: np.ndarray, start: int, stop: int, value: int) -> int:
     return start if length and values[start] == value else -1
 
 
-@parallel_kernel
+@serial_kernel
 def _hide(
-    distances: np.ndarray, rows: np.ndarray, shared: bool, spans: np.ndarray, known: np.ndarray
+    distances: np.ndarray,
+    rows: np.ndarray,
+    shared: bool,
+    maybe: np.ndarray,
+    spans: np.ndarray,
+    known: np.ndarray,
 ) -> None:
     width = rows.shape[1]
-    # Most known answers are not among the shared columns, and one look here tells.
-    maybe = np.zeros(_BUCKETS, np.bool_)
-    for k in range(width):
-        maybe[rows[0, k] & (_BUCKETS - 1)] = True
-    for query in prange(len(distances)):
-        b = np.int64(query)
+    for b in range(len(distances)):
         start, stop = spans[b, 0], spans[b, 1]
         ids = rows[0 if shared else b]
         if shared and stop - start < 16 * width:

@@ -1,5 +1,6 @@
 """What the kernels share: threads, the layout of pairs, and the way from tensors to arrays."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from dglkepa.errors import InputError
-from dglkepa.ops.compiling import kernel_threads
+from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.simd import LANES
 
 _WORTH_A_THREAD = 128
@@ -70,6 +71,13 @@ def padded(rows: Tensor, multiple: int = LANES) -> Tensor:
     """`rows`, widened with zeros to whole vectors."""
     missing = -rows.shape[-1] % multiple
     return pad(rows, (0, missing)) if missing else rows
+
+
+def uninitialised(*shape: int) -> Tensor:
+    """For a large one, NumPy asks for huge pages, which spares it most of its page faults."""
+    if math.prod(shape) < 2**22:
+        return torch.empty(shape)
+    return torch.from_numpy(np.empty(shape, np.float32))
 
 
 def array(tensor: Tensor | None) -> Any:

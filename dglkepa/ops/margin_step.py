@@ -7,14 +7,14 @@ entity, and steps each row in place, so that no table of gradients is ever writt
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.compiling import kernel_part, parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.known import find, span_of
 from dglkepa.ops.linear_readout import read_out, through_readout
 from dglkepa.ops.maps import Form, place, unplace
 from dglkepa.ops.packing import clear, copy_row, describe, fetch, through_numbers
+from dglkepa.ops.parallel import parallel_kernel, share
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, store, total
 
 _MAPPED, _SLOPE, _SUM, SCRATCH_ROWS = range(4)
@@ -48,13 +48,17 @@ class Step(NamedTuple):
 
 @parallel_kernel
 def find_losses(
-    form: Form, step: Step, readout: Readout, known: Graph, margin: float, losses: np.ndarray
+    part: int,
+    parts: int,
+    form: Form,
+    step: Step,
+    readout: Readout,
+    known: Graph,
+    margin: float,
+    losses: np.ndarray,
 ) -> None:
-    count, parts = len(losses), len(step.scratch)
-    for thread in prange(parts):
-        part = np.int64(thread)
-        for b in range(part * count // parts, (part + 1) * count // parts):
-            losses[b] = _query_loss(form, step, readout, known, margin, part, b)
+    for b in share(part, parts, len(losses)):
+        losses[b] = _query_loss(form, step, readout, known, margin, part, b)
 
 
 @kernel_part
@@ -128,25 +132,18 @@ def _query_loss(
 
 @parallel_kernel
 def step_entities(
-    form: Form, step: Step, readout: Readout, rate: float, latest: np.ndarray, chains: np.ndarray
-) -> None:
-    """Each thread takes a range of entities. `latest` holds -1 for each, before and after."""
-    for thread in prange(len(step.scratch)):
-        _step_range(form, step, readout, rate, latest, chains, np.int64(thread))
-
-
-@kernel_part
-def _step_range(
+    part: int,
+    parts: int,
     form: Form,
     step: Step,
     readout: Readout,
     rate: float,
     latest: np.ndarray,
     chains: np.ndarray,
-    part: int,
 ) -> None:
+    """Each thread takes a range of entities. `latest` holds -1 for each, before and after."""
     earlier, touched, count = chains[part, 0], chains[part, 1], 0
-    parts, columns = len(step.scratch), step.ends.shape[1]
+    columns = step.ends.shape[1]
     first, stop = part * len(latest) // parts, (part + 1) * len(latest) // parts
     for b in range(len(step.ends)):
         for k in range(columns):

@@ -7,10 +7,9 @@ the zeroed `out`.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.compiling import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel, subroutine
 
 PRIOR_CASES = 5
 """False cases added to each rule's, which puts 41 of 50 above 1 of 1."""
@@ -165,7 +164,7 @@ def _is_reverse(graph: Graph, step: int) -> int:
     return int(2 * step >= len(graph.asked_as))
 
 
-@njit(fastmath=True, _nrt=False)
+@subroutine(fastmath=True)
 def _dot(vectors: np.ndarray, first: int, second: int) -> np.float32:
     total = np.float32(0)
     for at in range(vectors.shape[1]):

@@ -1,9 +1,8 @@
 """A step's entities as the packed rows of `maps.py`, and their gradients back out of them."""
 
 import numpy as np
-from numba import prange
 
-from dglkepa.ops.compiling import kernel_part, parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.maps import (
     BIAS,
     COEFFICIENT,
@@ -15,6 +14,7 @@ from dglkepa.ops.maps import (
     inverse_length,
     through_rescaling,
 )
+from dglkepa.ops.parallel import parallel_kernel, share
 from dglkepa.ops.simd import LANES, accumulate, load, prefetch, splat, store
 
 
@@ -69,34 +69,30 @@ def copy_row(source: np.ndarray, target: np.ndarray) -> None:
 
 @parallel_kernel
 def pack(
-    form: Form, vectors: np.ndarray, seconds: np.ndarray, biases: np.ndarray, packed: np.ndarray
-) -> None:
-    """A field that the model lacks has no columns."""
-    for row in prange(len(vectors)):
-        _pack(form, vectors, seconds, biases, packed, np.int64(row))
-
-
-@kernel_part
-def _pack(
+    part: int,
+    parts: int,
     form: Form,
     vectors: np.ndarray,
     seconds: np.ndarray,
     biases: np.ndarray,
     packed: np.ndarray,
-    row: int,
 ) -> None:
-    entity, width, numbers = packed[row], form.width, form.numbers_at
-    for end in width, numbers, numbers + LANES:
-        store(entity, (end - LANES,), splat(0))
-    copy_row(vectors[row], entity)
-    copy_row(seconds[row], entity[width:])
-    describe(form, entity)
-    if biases.shape[1]:
-        entity[numbers + BIAS] = biases[row, 0]
+    """A field that the model lacks has no columns."""
+    for row in share(part, parts, len(vectors)):
+        entity, width, numbers = packed[row], form.width, form.numbers_at
+        for end in width, numbers, numbers + LANES:
+            store(entity, (end - LANES,), splat(0))
+        copy_row(vectors[row], entity)
+        copy_row(seconds[row], entity[width:])
+        describe(form, entity)
+        if biases.shape[1]:
+            entity[numbers + BIAS] = biases[row, 0]
 
 
 @parallel_kernel
 def unpack(
+    part: int,
+    parts: int,
     form: Form,
     packed: np.ndarray,
     sums: np.ndarray,
@@ -106,34 +102,20 @@ def unpack(
     to_biases: np.ndarray,
 ) -> None:
     """The gradients of what `pack` read, from the rows of `sums` that each thread has `touched`."""
-    for row in prange(len(packed)):
-        _unpack(form, packed, sums, touched, to_vectors, to_seconds, to_biases, np.int64(row))
-
-
-@kernel_part
-def _unpack(
-    form: Form,
-    packed: np.ndarray,
-    sums: np.ndarray,
-    touched: np.ndarray,
-    to_vectors: np.ndarray,
-    to_seconds: np.ndarray,
-    to_biases: np.ndarray,
-    row: int,
-) -> None:
-    entity, width, numbers = packed[row], form.width, form.numbers_at
-    first = 0
-    while first < len(sums) - 1 and not touched[first, row]:
-        first += 1
-    slope = sums[first, row]
-    if not touched[first, row]:
-        clear(slope)
-    for part in range(first + 1, len(sums)):
-        if touched[part, row]:
-            for j in range(0, len(slope), LANES):
-                accumulate(slope, (j,), load(sums, (part, row, j)))
-    through_numbers(form, entity, slope)
-    copy_row(slope, to_vectors[row])
-    copy_row(slope[width:], to_seconds[row])
-    if to_biases.shape[1]:
-        to_biases[row, 0] = slope[numbers + BIAS]
+    for row in share(part, parts, len(packed)):
+        entity, width, numbers = packed[row], form.width, form.numbers_at
+        first = 0
+        while first < len(sums) - 1 and not touched[first, row]:
+            first += 1
+        slope = sums[first, row]
+        if not touched[first, row]:
+            clear(slope)
+        for part in range(first + 1, len(sums)):
+            if touched[part, row]:
+                for j in range(0, len(slope), LANES):
+                    accumulate(slope, (j,), load(sums, (part, row, j)))
+        through_numbers(form, entity, slope)
+        copy_row(slope, to_vectors[row])
+        copy_row(slope[width:], to_seconds[row])
+        if to_biases.shape[1]:
+            to_biases[row, 0] = slope[numbers + BIAS]

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.launch import Pairs, array, merged, thread_copies
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 
 _TINY = np.float32(1e-20)
 """Under the root, so that a zero has a gradient."""
 _FACTORS = 256
 """So many factors between 0.1 and 10 have a product that a float64 holds."""
 _vectorised = parallel_kernel(fastmath=True)
-_part = njit(forceinline=True, fastmath=True, error_model="numpy", _nrt=False)
+_part = kernel_part(fastmath=True)
 
 
 def modulus_norm(rows: Tensor) -> Tensor:
@@ -43,7 +43,7 @@ class _Sums(torch.autograd.Function):
         ctx.save_for_backward(queries, candidates)
         ctx.layout = *pairs.arrays(), logs
         sums = queries.new_empty((len(queries), pairs.rows.shape[1]))
-        _forward(array(queries), array(candidates), *ctx.layout, sums.numpy())
+        _forward(kernel_threads(), array(queries), array(candidates), *ctx.layout, sums.numpy())
         return sums
 
     @staticmethod
@@ -51,7 +51,7 @@ class _Sums(torch.autograd.Function):
         queries, candidates = ctx.saved_tensors
         to_queries, to_candidates = queries.new_zeros(queries.shape), thread_copies(candidates)
         vectors = map(array, (queries, candidates, to_queries, to_candidates))
-        _backward(*vectors, *ctx.layout, array(gradient))
+        _backward(len(to_candidates), *vectors, *ctx.layout, array(gradient))
         return to_queries, merged(to_candidates), None, None
 
 
@@ -77,6 +77,8 @@ def _logs(query: np.ndarray, candidate: np.ndarray) -> Any:
 
 @_vectorised
 def _forward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     candidates: np.ndarray,
     rows: np.ndarray,
@@ -84,7 +86,7 @@ def _forward(
     logs: bool,
     sums: np.ndarray,
 ) -> None:
-    for b in prange(len(queries)):
+    for b in share(part, parts, len(queries)):
         for k in range(rows.shape[1]):
             query, candidate = queries[b], candidates[rows[group[b], k]]
             sums[b, k] = _logs(query, candidate) if logs else _moduli(query, candidate)
@@ -92,6 +94,8 @@ def _forward(
 
 @_vectorised
 def _backward(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     candidates: np.ndarray,
     to_queries: np.ndarray,
@@ -101,26 +105,24 @@ def _backward(
     logs: bool,
     gradient: np.ndarray,
 ) -> None:
-    count, parts, half = len(queries), len(to_candidates), np.uint64(queries.shape[1] // 2)
-    for thread in prange(parts):
-        part = np.int64(thread)
-        for b in range(part * count // parts, (part + 1) * count // parts):
-            for k in range(rows.shape[1]):
-                if gradient[b, k] == 0:
-                    continue
-                row, weight = rows[group[b], k], gradient[b, k]
-                query, candidate = queries[b], candidates[row]
-                to_query, to_candidate = to_queries[b], to_candidates[part, row]
-                if logs:
-                    for at in range(len(query)):
-                        slope = weight / (query[at] + candidate[at])
-                        to_query[at] += slope
-                        to_candidate[at] += slope
-                    continue
-                for j in range(half):
-                    x, y = query[j] - candidate[j], query[half + j] - candidate[half + j]
-                    slope = weight / np.sqrt(x * x + y * y + _TINY)
-                    to_query[j] += slope * x
-                    to_query[half + j] += slope * y
-                    to_candidate[j] -= slope * x
-                    to_candidate[half + j] -= slope * y
+    count, half = len(queries), np.uint64(queries.shape[1] // 2)
+    for b in share(part, parts, count):
+        for k in range(rows.shape[1]):
+            if gradient[b, k] == 0:
+                continue
+            row, weight = rows[group[b], k], gradient[b, k]
+            query, candidate = queries[b], candidates[row]
+            to_query, to_candidate = to_queries[b], to_candidates[part, row]
+            if logs:
+                for at in range(len(query)):
+                    slope = weight / (query[at] + candidate[at])
+                    to_query[at] += slope
+                    to_candidate[at] += slope
+                continue
+            for j in range(half):
+                x, y = query[j] - candidate[j], query[half + j] - candidate[half + j]
+                slope = weight / np.sqrt(x * x + y * y + _TINY)
+                to_query[j] += slope * x
+                to_query[half + j] += slope * y
+                to_candidate[j] -= slope * x
+                to_candidate[half + j] -= slope * y

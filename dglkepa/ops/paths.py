@@ -10,10 +10,9 @@ A query's `hidden` answer, unless it is -1, is treated as if the graph lacked th
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.compiling import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel, subroutine
 from dglkepa.ops.known import span_of
 
 LONGEST = 5
@@ -42,7 +41,7 @@ class Walk(NamedTuple):
     costs: np.ndarray
 
 
-@njit
+@subroutine(_nrt=True)
 def new_walk(graph: Graph) -> Walk:
     shape, room = (LONGEST + 1, WIDEST), MOST_WORK + WIDEST
     return Walk(
@@ -92,7 +91,7 @@ def _advance(graph: Graph, walk: Walk, depth: int, step: int, relation: int, hid
     return work
 
 
-@njit(error_model="numpy", _nrt=False)
+@subroutine
 def follow(
     graph: Graph, walk: Walk, rules: np.ndarray, anchor: int, relation: int, hidden: int, most: int
 ) -> tuple[int, int]:

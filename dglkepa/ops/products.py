@@ -8,7 +8,7 @@ from torch import Tensor
 
 from dglkepa.ops.compiling import serial_kernel
 from dglkepa.ops.launch import array, has_kernels
-from dglkepa.ops.matmul import matmul, shifted_product
+from dglkepa.ops.matmul import Shift, shifted_product
 from dglkepa.ops.norms import squared_norm
 
 FEW = 4
@@ -47,31 +47,32 @@ class Expansion(NamedTuple):
 
     def distances(self, queries: Tensor, biases: Biases) -> Tensor:
         near, far = squared_norm(queries) + biases[0], self.lengths + biases[1]
-        return shifted_product(-2 * self.left, self.right.T, far, self.which, near)
+        return shifted_product(-2 * self.left, self.right.T, Shift(near, self.which, far, far[:0]))
 
 
 def squared_by_products(
     queries: Tensor, candidates: Tensor, scale: Scale | None, biases: Biases = (0, 0)
 ) -> Tensor:
+    def distances(left: Tensor, weights: Tensor, which: Tensor) -> Tensor:
+        far = biases[1][None] if isinstance(biases[1], Tensor) else queries.new_empty((0, 0))
+        shift = Shift(squared_norm(queries) + biases[0], which, far, weights)
+        return shifted_product(-2 * left, candidates.T, shift)
+
     if scale is None:
-        lengths, which = squared_norm(candidates)[None], queries.new_zeros(len(queries)).long()
-        return Expansion(queries, candidates, lengths, which).distances(queries, biases)
+        return distances(
+            queries, torch.ones_like(candidates[:1]), queries.new_zeros(len(queries)).long()
+        )
     diagonal, *crossed = scale.rows.split(queries.shape[1], 1)
     if crossed and len(queries) < FEW and has_kernels(queries) and not torch.is_grad_enabled():
         found = torch.empty(len(queries), len(candidates))
         _by_blocks(*map(array, (queries, scale.rows[scale.which], candidates, found)))
         return found + torch.as_tensor(biases[0]).view(-1, 1) + biases[1]
-    transposed, weights, squares = diagonal, diagonal.square(), candidates.square()
+    transposed, weights = diagonal, diagonal.square()
     if crossed:
         mixed, turned = diagonal * crossed[0], _swapped(crossed[0])
         transposed = torch.cat([diagonal, turned], 1)
         weights = torch.cat([weights + turned.square(), 2 * (mixed[:, ::2] + mixed[:, 1::2])], 1)
-        squares = torch.cat([squares, candidates[:, ::2] * candidates[:, 1::2]], 1)
-    left, lengths = (
-        scaled(transposed.index_select(0, scale.which), queries),
-        matmul(weights, squares.T),
-    )
-    return Expansion(left, candidates, lengths, scale.which).distances(queries, biases)
+    return distances(scaled(transposed.index_select(0, scale.which), queries), weights, scale.which)
 
 
 @serial_kernel(fastmath={"reassoc", "contract"})

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import inlined, parallel_kernel
+from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.launch import array
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 
 
 def count_ranks(
@@ -27,7 +27,7 @@ def count_ranks(
     """
     if distances.is_cpu:
         counts = np.empty((4, len(rows)))
-        _count(array(distances), rows, answers, spans, known, columns, counts)
+        _count(kernel_threads(), array(distances), rows, answers, spans, known, columns, counts)
     else:
         counts = count_in_torch(distances, rows, answers, spans, known, columns)
     ahead, level, known_ahead, known_level = counts
@@ -70,7 +70,7 @@ def count_in_torch(
     return torch.cat([raw, filtered]).cpu().numpy()
 
 
-@inlined
+@kernel_part
 def _compared(distance: float, target: float) -> tuple[Any, Any]:
     """Whether a candidate is ahead of the target, and whether it is ahead or level."""
     if np.isnan(target):
@@ -80,6 +80,8 @@ def _compared(distance: float, target: float) -> tuple[Any, Any]:
 
 @parallel_kernel
 def _count(
+    part: int,
+    parts: int,
     distances: np.ndarray,
     rows: np.ndarray,
     answers: np.ndarray,
@@ -89,7 +91,7 @@ def _count(
     counts: np.ndarray,
 ) -> None:
     """For each answer, the sums of `_compared` over its row, and over the other known answers."""
-    for i in prange(len(rows)):
+    for i in share(part, parts, len(rows)):
         row = distances[rows[i]]
         target = row[columns[answers[i]]]
         ahead = level = np.int32(0)

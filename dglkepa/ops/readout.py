@@ -5,13 +5,13 @@ once, and a pair costs only differences and the small attention between tokens.
 """
 
 import numpy as np
-from numba import prange
+import torch
 from torch import Tensor
 
-from dglkepa.ops.compiling import parallel_kernel
 from dglkepa.ops.launch import array
 from dglkepa.ops.matmul import matmul
-from dglkepa.ops.simd import WIDE, aligned, exp_wide, load_wide, maximum, measure, splat_wide, store
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
+from dglkepa.ops.simd import WIDE, exp_wide, load_wide, maximum, measure, splat_wide, store
 
 _QUERY, _KEY, _VALUE = range(3)
 
@@ -26,25 +26,29 @@ def readout_distances(
     projected_queries = matmul(queries, stacked.T).view(-1, heads, 3, *cut)
     distances = queries.new_zeros((len(queries), len(candidates) + -len(candidates) % WIDE))
     inputs = queries.reshape(-1, *cut), projected_queries, candidates, weights
-    _attend(*map(array, inputs), squared, distances.numpy())
+    workspaces = torch.empty(kernel_threads(), 4 * width + tokens, WIDE).numpy()
+    _attend(len(workspaces), *map(array, inputs), squared, workspaces, distances.numpy())
     return distances[:, : len(candidates)] / heads
 
 
 @parallel_kernel
 def _attend(
+    part: int,
+    parts: int,
     queries: np.ndarray,
     projected_queries: np.ndarray,
     candidates: np.ndarray,
     weights: np.ndarray,
     squared: bool,
+    workspaces: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Each lane holds one candidate."""
     _, heads, _, tokens, size = projected_queries.shape
-    for tile in prange(sums.shape[1] // WIDE):
-        first = int(np.int64(tile)) * WIDE
-        plain, near = aligned(tokens * size, WIDE), aligned(3 * tokens * size, WIDE)
-        shares, width = aligned(tokens, WIDE), tokens * size
+    work, width = workspaces[part], tokens * size
+    plain, near, shares = work[:width], work[width : 4 * width], work[4 * width :]
+    for tile in share(part, parts, sums.shape[1] // WIDE):
+        first = tile * WIDE
         for lane in range(WIDE):
             candidate = candidates[min(first + lane, len(candidates) - 1)]
             for d in range(width):
@@ -78,9 +82,9 @@ def _attend(
                         store(shares, (j, 0), score)
                     whole = splat_wide(0)
                     for j in range(tokens):
-                        share = exp_wide(load_wide(shares, (j, 0)) - highest)
-                        whole += share
-                        store(shares, (j, 0), share)
+                        weight = exp_wide(load_wide(shares, (j, 0)) - highest)
+                        whole += weight
+                        store(shares, (j, 0), weight)
                     for j in range(tokens):
                         store(shares, (j, 0), load_wide(shares, (j, 0)) / whole)
                     for d in range(size):

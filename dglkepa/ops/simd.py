@@ -8,13 +8,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import njit, types
+from llvmlite import ir
+from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+from dglkepa.ops.compiling import kernel_part
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES.split(",") else 8
+"""By the processor that Numba compiles for."""
 WIDE = 4 * LANES
+PANEL = 64 if LANES == 16 else 16
+"""Six vectors this wide fill three quarters of the registers of AVX-512, of AVX2 and of NEON."""
 
 
 class Vector(types.Type):
@@ -69,6 +76,7 @@ def _sources(vector: Vector) -> tuple[Any, Any]:
 
 load, splat = _sources(Vector(LANES))
 load_wide, splat_wide = _sources(Vector(WIDE))
+load_panel, splat_panel = _sources(Vector(PANEL))
 
 
 @intrinsic
@@ -96,17 +104,14 @@ def _binary(emit: Callable[..., Any]) -> Any:
 
 
 def _define_operator(python_operator: Any, instruction: str) -> None:
+    @type_callable(python_operator)
+    def _(context: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) and a == b else None
+
     # "contract" lets a product and a sum fuse. Nothing is reordered, so equal inputs tie exactly.
-    function = _binary(
-        lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
-    )
-
-    @overload(python_operator)
-    def _(a: Any, b: Any) -> Any:
-        def apply(a: Any, b: Any) -> Any:
-            return function(a, b)
-
-        return apply if isinstance(a, Vector) and a == b else None
+    @lower_builtin(python_operator, Vector, Vector)
+    def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments, flags=["contract"])
 
 
 for _operators, _instruction in [
@@ -231,7 +236,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return result(a, b, c, d), generate
 
 
-@njit(inline="always")
+@kernel_part
 def exp_wide(x: Any) -> Any:
     """e to the `x`, for x ≤ 0, to float32 precision."""
     x = maximum(splat_wide(-60.0), x)
@@ -243,26 +248,18 @@ def exp_wide(x: Any) -> Any:
     return series * _two_to_the(whole)
 
 
-@njit(forceinline=True, _nrt=False)
+@kernel_part
 def accumulate(array: Any, index: Any, vector: Any) -> None:
     store(array, index, load(array, index) + vector)
 
 
-@njit(forceinline=True)
+@kernel_part
 def measure(residual: Any, squared: bool) -> Any:
     """Each lane's share of the squared L2 norm, or else of the L1 norm."""
     return residual * residual if squared else absolute(residual)
 
 
-@njit(forceinline=True)
+@kernel_part
 def slope_of(residual: Any, squared: bool) -> Any:
     """The derivative of `measure`."""
     return residual + residual if squared else sign(residual)
-
-
-@njit
-def aligned(rows: int, width: int) -> np.ndarray:
-    """An empty matrix that begins on a cache line. Numba's own may begin in the middle of one."""
-    room = np.empty(rows * width + 16, np.float32)
-    first = -np.int64(room.ctypes.data) % 64 // 4
-    return room[first : first + rows * width].reshape(rows, width)

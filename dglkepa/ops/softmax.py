@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import kernel_threads, parallel_kernel
 from dglkepa.ops.launch import array
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 from dglkepa.ops.simd import (
     WIDE,
-    aligned,
     at_least,
     exp_wide,
     greatest,
@@ -23,6 +21,7 @@ from dglkepa.ops.simd import (
 )
 
 _GOLDEN = 0.618034
+_PHASES = np.arange(WIDE, dtype=np.float32) / WIDE
 
 
 def softmax_loss(
@@ -50,7 +49,8 @@ class _SoftmaxLoss(torch.autograd.Function):
         to_false, to_extra = false.new_empty(false.shape), extra.new_empty(extra.shape)
         inputs = map(array, (true, false, extra, offsets))
         outputs = map(array, (losses, to_true, to_false, to_extra))
-        _softmax(*inputs, 1 / draws if draws else 1e-9, kernel_threads(), *outputs)
+        rows = torch.empty(kernel_threads(), false.shape[1] + -false.shape[1] % WIDE).numpy()
+        _softmax(len(rows), *inputs, 1 / draws if draws else 1e-9, rows, *outputs)
         ctx.save_for_backward(to_true, to_false, to_extra)
         return losses.sum()
 
@@ -62,70 +62,65 @@ class _SoftmaxLoss(torch.autograd.Function):
 
 @parallel_kernel
 def _softmax(
+    part: int,
+    parts: int,
     true: np.ndarray,
     false: np.ndarray,
     extra: np.ndarray,
     offsets: np.ndarray,
     grain: float,
-    parts: int,
+    rows: np.ndarray,
     losses: np.ndarray,
     to_true: np.ndarray,
     to_false: np.ndarray,
     to_extra: np.ndarray,
 ) -> None:
     count, width = false.shape
-    for thread in prange(parts):
-        part = np.int64(thread)
-        row, whole_vectors = aligned(1, -(-width // WIDE) * WIDE)[0], width - width % WIDE
-        phases = np.empty(WIDE, np.float32)
-        for k in range(WIDE):
-            phases[k] = k / WIDE
-        for b in range(part * count // parts, (part + 1) * count // parts):
-            for k in range(0, whole_vectors, WIDE):
-                store(
-                    row, (k,), splat_wide(0) - load_wide(false, (b, k)) - load_wide(offsets, (k,))
-                )
-            for k in range(whole_vectors, width):
-                row[k] = -(false[b, k] + offsets[k])
-            for k in range(width, len(row)):
-                row[k] = -np.inf
-            least = true[b]
-            for k in range(extra.shape[1]):
-                least = min(least, extra[b, k])
-            highest = splat_wide(-least)
-            for k in range(0, len(row), WIDE):
-                highest = maximum(highest, load_wide(row, (k,)))
-            top = greatest(highest)
+    row, whole_vectors = rows[part], width - width % WIDE
+    for b in share(part, parts, count):
+        for k in range(0, whole_vectors, WIDE):
+            store(row, (k,), splat_wide(0) - load_wide(false, (b, k)) - load_wide(offsets, (k,)))
+        for k in range(whole_vectors, width):
+            row[k] = -(false[b, k] + offsets[k])
+        for k in range(width, len(row)):
+            row[k] = -np.inf
+        least = true[b]
+        for k in range(extra.shape[1]):
+            least = min(least, extra[b, k])
+        highest = splat_wide(-least)
+        for k in range(0, len(row), WIDE):
+            highest = maximum(highest, load_wide(row, (k,)))
+        top = greatest(highest)
 
-            sums = splat_wide(0)
-            for k in range(0, len(row), WIDE):
-                weights = exp_wide(load_wide(row, (k,)) - splat_wide(top))
-                sums += weights
-                store(row, (k,), weights)
-            mass = total(sums)
-            rival = np.float32(0)
-            for k in range(extra.shape[1]):
-                to_extra[b, k] = np.exp(-extra[b, k] - top)
-                rival += to_extra[b, k]
-            whole = mass + rival + np.exp(-true[b] - top)
-            losses[b] = np.log(whole) + true[b] + top
-            to_true[b] = (mass + rival) / whole
-            for k in range(extra.shape[1]):
-                to_extra[b, k] /= -whole
+        sums = splat_wide(0)
+        for k in range(0, len(row), WIDE):
+            weights = exp_wide(load_wide(row, (k,)) - splat_wide(top))
+            sums += weights
+            store(row, (k,), weights)
+        mass = total(sums)
+        rival = np.float32(0)
+        for k in range(extra.shape[1]):
+            to_extra[b, k] = np.exp(-extra[b, k] - top)
+            rival += to_extra[b, k]
+        whole = mass + rival + np.exp(-true[b] - top)
+        losses[b] = np.log(whole) + true[b] + top
+        to_true[b] = (mass + rival) / whole
+        for k in range(extra.shape[1]):
+            to_extra[b, k] /= -whole
 
-            # Systematic sampling: in each lane, small weights add up until they make one quantum.
-            quantum = splat_wide(np.maximum(grain * mass, 1e-12))
-            phase = load_wide(phases, (0,)) + splat_wide((b + 1) * _GOLDEN % 1)
-            gathered = quantum * (phase - at_least(phase, splat_wide(1)))
-            for k in range(0, len(row), WIDE):
-                weights = load_wide(row, (k,))
-                kept = weights * at_least(weights, quantum)
-                gathered += weights - kept
-                drawn = quantum * at_least(gathered, quantum)
-                gathered -= drawn
-                slopes = (kept + drawn) * splat_wide(-1 / whole)
-                store(row, (k,), slopes)
-                if k < whole_vectors:
-                    store(to_false, (b, k), slopes)
-            for k in range(whole_vectors, width):
-                to_false[b, k] = row[k]
+        # Systematic sampling: in each lane, small weights add up until they make one quantum.
+        quantum = splat_wide(max(grain * mass, 1e-12))
+        phase = load_wide(_PHASES, (0,)) + splat_wide((b + 1) * _GOLDEN % 1)
+        gathered = quantum * (phase - at_least(phase, splat_wide(1)))
+        for k in range(0, len(row), WIDE):
+            weights = load_wide(row, (k,))
+            kept = weights * at_least(weights, quantum)
+            gathered += weights - kept
+            drawn = quantum * at_least(gathered, quantum)
+            gathered -= drawn
+            slopes = (kept + drawn) * splat_wide(-1 / whole)
+            store(row, (k,), slopes)
+            if k < whole_vectors:
+                store(to_false, (b, k), slopes)
+        for k in range(whole_vectors, width):
+            to_false[b, k] = row[k]

@@ -3,8 +3,11 @@
 import numpy as np
 
 from dglkepa.ops.compiling import kernel_part, serial_kernel
+from dglkepa.ops.known import find
+from dglkepa.ops.simd import WIDE, at_least, load_wide, lowest_bit, nonzero_lanes, splat_wide
 
 _SHORT = 512
+"""Longer lists are sorted, and not built by `offer`."""
 
 
 @kernel_part
@@ -18,32 +21,19 @@ def offer(ids: np.ndarray, values: np.ndarray, new: int, value: np.float32, size
         ids[at], values[at] = new, value
 
 
-@serial_kernel
 def highest(values: np.ndarray, count: int) -> np.ndarray:
     """Where the `count` highest values are, the highest first, and ties in their order.
 
     Minus infinity and NaN are never among them.
     """
-    if count > _SHORT:
-        places = np.flatnonzero(values > -np.inf)
-        return places[np.argsort(-values[places], kind="mergesort")[:count]]
-    places, kept = np.empty(count + 1, np.int64), np.empty(count + 1, values.dtype)
-    size, least = 0, -np.inf
-    for place in range(len(values)):
-        if values[place] > least:
-            at = size
-            while at and kept[at - 1] < values[place]:
-                places[at], kept[at] = places[at - 1], kept[at - 1]
-                at -= 1
-            places[at], kept[at], size = place, values[place], min(size + 1, count)
-            least = kept[size - 1] if size == count else least
-    return places[:size]
+    places = np.flatnonzero(values > -np.inf)
+    if 0 < count < len(places):
+        places = places[values[places] >= np.partition(values[places], -count)[-count]]
+    return places[np.argsort(-values[places], kind="stable")[:count]]
 
 
-@serial_kernel
 def nearest(
     ids: np.ndarray,
-    columns: np.ndarray,
     known: np.ndarray,
     distances: np.ndarray,
     spans: np.ndarray,
@@ -53,11 +43,41 @@ def nearest(
     out: np.ndarray,
 ) -> None:
     """From `starts[q]` on, put the `counts[q]` nearest of each row of `distances` in `candidates`,
-    and their distances in `out`. The row's columns are `ids`. Its span of `known` is left out."""
+    which hold -1, and their distances in `out`. The row's columns are `ids`. Its span of the
+    sorted `known` is left out."""
+    if counts.max(initial=0) <= _SHORT:
+        _nearest(ids, known, distances, spans, counts, starts, candidates, out[:, 0])
+        return
+    for row, (first, stop), count, at in zip(distances, spans, counts, starts, strict=False):
+        best = highest(np.where(np.isin(ids, known[first:stop]), -np.inf, -row), count)
+        candidates[at : at + len(best)], out[at : at + len(best), 0] = ids[best], row[best]
+
+
+@serial_kernel
+def _nearest(
+    ids: np.ndarray,
+    known: np.ndarray,
+    distances: np.ndarray,
+    spans: np.ndarray,
+    counts: np.ndarray,
+    starts: np.ndarray,
+    candidates: np.ndarray,
+    out: np.ndarray,
+) -> None:
     for query in range(len(distances)):
-        row = -distances[query]
-        for entity in known[spans[query, 0] : spans[query, 1]]:
-            if columns[entity] >= 0:
-                row[columns[entity]] = -np.inf
-        for slot, column in enumerate(highest(row, counts[query]), starts[query]):
-            candidates[slot], out[slot, 0] = ids[column], -row[column]
+        row, count = distances[query], counts[query]
+        best, scores = candidates[starts[query] :], out[starts[query] :]
+        for slot in range(count):
+            scores[slot] = -np.inf
+        for first in range(0, len(row), WIDE):
+            lanes = (1 << min(WIDE - 1, len(row) - first)) - 1
+            if first + WIDE <= len(row):  # most stretches hold nothing nearer
+                lanes = nonzero_lanes(
+                    at_least(splat_wide(-scores[count - 1]), load_wide(row, (first,)))
+                )
+            while lanes:
+                column, lanes = first + lowest_bit(lanes), lanes & lanes - 1
+                if find(known, spans[query, 0], spans[query, 1], ids[column]) < 0:
+                    offer(best, scores, ids[column], -row[column], count)
+        for slot in range(count):
+            scores[slot] = -scores[slot]

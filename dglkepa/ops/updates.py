@@ -2,13 +2,14 @@
 
 import numpy as np
 import torch
-from numba import njit, prange
 from torch import Tensor
 
-from dglkepa.ops.compiling import kernel_threads, parallel_kernel
+from dglkepa.ops.compiling import subroutine
 from dglkepa.ops.launch import array
+from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
 
 _LEAST_ROOT = 1e-10
+_WORTH_A_THREAD = 2**14
 
 
 def update_rows(
@@ -36,7 +37,21 @@ def update_rows(
         starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
     sums = np.empty(0, np.float32) if squares is None else squares.numpy()
     stepped = table.detach().numpy()
-    _update(stepped, sums, rows, array(gradients), order, starts, rate, keep, kernel_threads())
+    totals = torch.empty(
+        min(kernel_threads(), 1 + gradients.numel() // _WORTH_A_THREAD), table.shape[1] + 16
+    ).numpy()
+    _update(
+        len(totals),
+        stepped,
+        sums,
+        rows,
+        array(gradients),
+        order,
+        starts,
+        float(rate),
+        float(keep),
+        totals,
+    )
 
 
 def update_in_torch(
@@ -51,7 +66,7 @@ def update_in_torch(
     table[rows] = (table[rows] - rate * steps) * keep
 
 
-@njit(fastmath={"reassoc", "contract"})
+@subroutine(fastmath={"reassoc", "contract"})
 def _mean_square(vector: np.ndarray) -> float:
     total = np.float32(0)
     for j in range(len(vector)):
@@ -61,6 +76,8 @@ def _mean_square(vector: np.ndarray) -> float:
 
 @parallel_kernel
 def _update(
+    part: int,
+    parts: int,
     table: np.ndarray,
     squares: np.ndarray,
     ids: np.ndarray,
@@ -69,24 +86,22 @@ def _update(
     starts: np.ndarray,
     rate: float,
     keep: float,
-    parts: int,
+    totals: np.ndarray,
 ) -> None:
     count, width = len(starts) - 1, table.shape[1]
-    for thread in prange(parts):
-        part = np.int64(thread)
-        total = np.empty(width, np.float32)
-        for run in range(part * count // parts, (part + 1) * count // parts):
+    total = totals[part, :width]
+    for run in share(part, parts, count):
+        for j in range(width):
+            total[j] = 0
+        for at in range(starts[run], starts[run + 1]):
+            gradient = gradients[order[at]]
             for j in range(width):
-                total[j] = 0
-            for at in range(starts[run], starts[run + 1]):
-                gradient = gradients[order[at]]
-                for j in range(width):
-                    total[j] += gradient[j]
-            row_id = ids[order[starts[run]]]
-            step = rate
-            if len(squares):
-                squares[row_id] += _mean_square(total)
-                step = rate / (np.sqrt(squares[row_id]) + _LEAST_ROOT)
-            row = table[row_id]
-            for j in range(width):
-                row[j] = (row[j] - np.float32(step) * total[j]) * np.float32(keep)
+                total[j] += gradient[j]
+        row_id = ids[order[starts[run]]]
+        step = rate
+        if len(squares):
+            squares[row_id] += _mean_square(total)
+            step = rate / (np.sqrt(squares[row_id]) + _LEAST_ROOT)
+        row = table[row_id]
+        for j in range(width):
+            row[j] = (row[j] - np.float32(step) * total[j]) * np.float32(keep)

@@ -8,13 +8,12 @@ of these", gives each its share.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from dglkepa.data.index import Graph
-from dglkepa.ops.compiling import kernel_part, serial_kernel
+from dglkepa.ops.compiling import kernel_part, serial_kernel, subroutine
 from dglkepa.ops.known import find, span_of
 from dglkepa.ops.paths import MOST_WORK, WIDEST, Walk, follow, new_walk
-from dglkepa.ops.top import highest
+from dglkepa.ops.top import offer
 
 BEST, SECOND, TOTAL, SHARE, RULES, VOTES, LOG_SHARE, NONE, BEST_BY_LENGTH = range(9)
 TALLIES = BEST_BY_LENGTH + 3
@@ -33,7 +32,7 @@ class Ballot(NamedTuple):
     popularity: np.ndarray
 
 
-@njit
+@subroutine(_nrt=True)
 def _new_ballot(graph: Graph) -> Ballot:
     room = 1 + min(len(graph.step_bits), MOST_WORK + WIDEST)
     floats = np.empty((2, room), np.float32)
@@ -41,7 +40,7 @@ def _new_ballot(graph: Graph) -> Ballot:
     return Ballot(rows, entities, floats[0], floats[1], np.empty((room, 3), np.float32))
 
 
-@njit(error_model="numpy", _nrt=False)
+@subroutine
 def _count(
     graph: Graph,
     walk: Walk,
@@ -190,26 +189,34 @@ def tally(
     those that it gives a query is.
     """
     walk, ballot = new_walk(graph), _new_ballot(graph)
-    slots = np.empty(len(ballot.entities), np.int64)
+    slots, leads = np.empty(len(ballot.entities), np.int64), np.empty(len(candidates), np.float32)
     for query in range(len(anchors)):
         anchor, relation, hidden = anchors[query], relations[query], hiddens[query]
         first, stop = rule_starts[relation], rule_starts[relation + 1]
         count, _ = follow(graph, walk, rules[first:stop], anchor, relation, hidden, most_work)
         own = weights[first : first + count]
         size, log_sum = _count(graph, walk, ballot, own, priors[relation], relation, hidden)
-        slots[:size] = -1
+        for row in range(size):
+            slots[row] = -1
         free = starts[query]
         while free < starts[query + 1] and candidates[free] >= 0:
             slots[_row(ballot, size, candidates[free])] = free
             free += 1
-        if free < starts[query + 1]:
-            others = ballot.logits[:size].copy()
-            for row in range(size):
-                if row == 0 or slots[row] >= 0 or allowed[ballot.entities[row]] < 0:
-                    others[row] = -np.inf
-            for row in highest(others, starts[query + 1] - free):
-                candidates[free], slots[row] = ballot.entities[row], free
-                free += 1
+        spare = starts[query + 1] - free
+        for at in range(spare):
+            leads[at] = -np.inf
+        for row in range(1, size if spare else 0):
+            if slots[row] < 0 and allowed[ballot.entities[row]] >= 0:
+                offer(
+                    candidates[free:],
+                    leads,
+                    np.int64(ballot.entities[row]),
+                    ballot.logits[row],
+                    spare,
+                )
+        while free < starts[query + 1] and candidates[free] >= 0:
+            slots[_row(ballot, size, candidates[free])] = free
+            free += 1
         for slot in range(starts[query], free):
             row = _row(ballot, size, candidates[slot])
             tallies[slot, VOTES], tallies[slot, NONE] = (

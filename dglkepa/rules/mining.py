@@ -51,9 +51,10 @@ class Rules(NamedTuple):
             raise ValueError("The rules do not fit the graph.")
 
 
-def mine(graph: Graph, effort: float = 1, favoured: Sequence[int] = ()) -> Rules:
+def mine(graph: Graph, effort: float = 1, favoured: Sequence[int] = (), most: float = 1) -> Rules:
     """A relation's share of the work goes by the root of its number of facts. The `favoured`
-    relations share as much as all the others."""
+    relations share as much as all the others. The work grows with the graph, up to the share
+    `most` of the full work."""
     count = len(graph.asked_as)
     order = np.random.default_rng(0).permutation(len(graph.targets))
     order = order[np.argsort(graph.edge_steps[order], kind="stable")]
@@ -64,7 +65,7 @@ def mine(graph: Graph, effort: float = 1, favoured: Sequence[int] = ()) -> Rules
     shares = np.sqrt(np.diff(firsts))
     shares /= max(1, shares.sum())
     shares[np.isin(np.arange(count) % (count // 2), favoured)] += 0.5 / max(1, len(favoured))
-    shares *= effort * min(1, len(order) / 100_000)
+    shares *= effort * min(most, len(order) / 100_000)
 
     def of_relation(relation: int) -> tuple[np.ndarray, ...]:
         asked, work = slice(firsts[relation], firsts[relation + 1]), WORK * shares[relation]

@@ -7,7 +7,7 @@ import numpy as np
 from dglkepa.data.facts import Facts
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
-from dglkepa.structure.arrays import incidence, renumbered
+from dglkepa.structure.arrays import incidence, renumbered, sorted_set
 
 LOCAL_SHARE = 0.8
 """Of the negatives that would be drawn evenly, those that a trainer draws from its partition."""
@@ -140,7 +140,7 @@ class SeenNegatives:
 
     def __init__(self, facts: Facts, count: int) -> None:
         queries = Queries.both_ways(facts.train, len(facts.relations))
-        seen = np.unique(queries.relation * len(facts.entities) + queries.answer)
+        seen = sorted_set(queries.relation * len(facts.entities) + queries.answer)
         relations, self.entities = np.divmod(seen, len(facts.entities))
         self.starts = np.searchsorted(relations, np.arange(2 * len(facts.relations) + 1))
         self.count = count

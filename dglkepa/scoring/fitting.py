@@ -27,7 +27,8 @@ from dglkepa.training.refitting import quick_model
 
 FEWEST_FACTS, ENOUGH_FACTS = 15, 50
 """Of held-out facts. With fewer than the first there is no ranker."""
-_MOST_FACTS, _DISTANCES = 20_000, 300_000_000
+_MOST_FACTS, _DISTANCES = 20_000, 450_000_000
+_ENOUGH_EPOCHS, _LEAST_PATIENCE = 10, 0.2
 MOST_EXAMPLES = 6000
 """Of true triples, for a classifier."""
 ENOUGH_FALSE = 50
@@ -51,16 +52,19 @@ def fit_scorer(
             facts.train
         ):
             facts, model = backtest, quick_model(model, backtest, recipe)
-    sample = 2 * recipe.validation_triples
+    # After a few epochs on a large graph, the scorer should not take far longer than they did.
+    patience = min(1, max(_LEAST_PATIENCE, recipe.epochs / _ENOUGH_EPOCHS))
+    sample: float = 2 * recipe.validation_triples
     if model.has_fast_path():
-        sample = max(sample, min(_MOST_FACTS, _DISTANCES // len(facts.entities)))
-    sample = math.ceil(effort * sample)
+        most = min(_MOST_FACTS, _DISTANCES // len(facts.entities))
+        sample = max(min(sample, MOST_EXAMPLES // 4), patience * max(sample, most))
+    count = math.ceil(effort * sample)
     given, valid = _with_some_mirrors(facts)
-    valid, index = random.permutation(valid)[:sample], facts.index(given)
+    valid, index = random.permutation(valid)[:count], facts.index(given)
     reading = Reading.fit(facts, recipe, text_model)
     newcomers = Newcomers.chosen(facts, given, reading, len(valid) // 4)
     reading = reading.with_text_map(facts, newcomers.rest)
-    learnt = Learnt(rules or mine(index.graph, effort, facts.target), reading=reading)
+    learnt = Learnt(rules or mine(index.graph, effort, facts.target, patience), reading=reading)
     scorer = Scorer(model, facts, index, learnt)
     if len(valid) >= FEWEST_FACTS:
         scorer.learnt = with_ranker(scorer, valid, newcomers.queries(scorer, recipe))
@@ -68,7 +72,7 @@ def fit_scorer(
 
     # A wrong fact may stand in the place of a true one, or beside it.
     both = np.concatenate(
-        [valid[: MOST_EXAMPLES // 2], random.permutation(given)[: min(sample, MOST_EXAMPLES)]]
+        [valid[: MOST_EXAMPLES // 2], random.permutation(given)[: min(count, MOST_EXAMPLES)]]
     )
     false = mistakes(both, np.concatenate([facts.train, facts.valid]), facts, random)
     return replace(scorer.learnt, known_triples=_classifier(scorer, both, false, with_model=False))

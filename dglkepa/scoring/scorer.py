@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.special import expit
 
 from dglkepa.data.candidates import EntitySet
@@ -13,6 +14,7 @@ from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
 from dglkepa.errors import InputError
+from dglkepa.evaluation.ranking import Ranking
 from dglkepa.nn.base import EdgeModel
 from dglkepa.scoring.calibration import log_odds
 from dglkepa.scoring.evidence.base import Evidence
@@ -60,8 +62,11 @@ class Scorer:
 
     def hurried(self, most_work: int) -> "Scorer":
         """One that stops following a query's rules after so much work."""
-        other = Scorer(self.model, self.facts, self.index, self.learnt)
-        other.paths.most_work = min(most_work, other.paths.most_work)
+        other = copy(self)
+        other.paths = copy(self.paths)
+        other.paths.most_work = min(most_work, self.paths.most_work)
+        other.evidence = [other.paths if kind is self.paths else kind for kind in self.evidence]
+        vars(other).pop("layout", None)
         return other
 
     @cached_property
@@ -81,15 +86,20 @@ class Scorer:
         ) + kind.names.index(name)
 
     def shortlists(
-        self, anchor: np.ndarray, relation: np.ndarray
+        self, anchor: np.ndarray, relation: np.ndarray, ranking: Ranking | None = None
     ) -> Iterator[tuple[slice, Shortlists]]:
-        """For queries in `block_order`: slices of them, and their likeliest new answers."""
+        """For queries in `block_order`: slices of them, and their likeliest new answers.
+
+        A `ranking` of the same queries gets their distances on the way.
+        """
         # A query with many known answers tends to lack many, and so gets a longer list.
         counts = FIELD + np.minimum(_MOST_FURTHER, self.index.counts(anchor, relation) // 4)
         for first in range(0, len(anchor), _QUERIES_AT_ONCE):
             rows, parts, columns = slice(first, first + _QUERIES_AT_ONCE), [], []
             asked = anchor[rows], relation[rows], counts[rows]
             for near in self.distance.nearest(*asked, self.facts.candidates, BY_RULES):
+                if ranking:
+                    ranking.count(near.entities, torch.from_numpy(near.block))
                 near = near._replace(pairs=self._with_suggestions(near.pairs, near.entities))
                 tallies = self.paths.columns(near.pairs, near.entities.columns)
                 standing = self.distance.standing(near.distances(), near.field, near.pairs.owners)

@@ -23,6 +23,8 @@ from dglkepa.storage.writing import contents, locked, write_atomically
 MANIFEST = "run.json"
 FORMAT_VERSION = 2
 _CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|parquet|safetensors)")
+_MOST_COPIED = 2**23
+"""A larger tensor stays mapped from its file, and is read as it is used."""
 
 
 @contextmanager
@@ -100,7 +102,9 @@ def read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
     except safetensors.SafetensorError:
         raise damaged(folder, f"{name} cannot be read") from None
     # Copies are aligned as trained weights are, and so give the same sums to the last bit.
-    return {key: tensor.clone() for key, tensor in mapped.items()}
+    return {
+        key: each if each.nbytes > _MOST_COPIED else each.clone() for key, each in mapped.items()
+    }
 
 
 def read_table(folder: Path, name: str) -> pa.Table:

@@ -31,11 +31,16 @@ def distinct(triples: Triples) -> tuple[Triples, Ids]:
     return rows, place
 
 
+def sorted_set(ids: Ids) -> Ids:
+    """`np.unique`, which for many ids is quicker if it is made to sort than if it hashes."""
+    return np.unique(ids, return_counts=True)[0]
+
+
 def renumbered(parts: Sequence[Ids], bound: int) -> tuple[Ids, list[Ids]]:
     """The distinct ids of all `parts`, which are below `bound`, and each part as places there."""
     every = np.concatenate([np.empty(0, np.int64), *parts], axis=None)
     if bound > 64 * len(every):
-        ids = np.unique(every, return_counts=True)[0]  # which sorts, and is quicker than hashing
+        ids = sorted_set(every)
         return ids, [np.searchsorted(ids, part) for part in parts]
     present, places = np.zeros(bound, bool), np.empty(bound, np.int64)
     present[every] = True

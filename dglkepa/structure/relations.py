@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.triples import distinct as distinct_triples
 from dglkepa.structure.arrays import (
     Floats,
     Ids,
@@ -13,6 +14,7 @@ from dglkepa.structure.arrays import (
     entity_bound,
     incidence,
     share,
+    sorted_set,
     without_loops,
 )
 
@@ -54,9 +56,14 @@ def overlaps(triples: Triples, num_relations: int) -> tuple[sparse.csr_array, sp
 
 def symmetry(triples: Triples, num_relations: int) -> Floats:
     """Each relation's share of triples whose reverse it also holds. A self-loop is its own."""
-    triples, _ = distinct(triples)
-    _, opposite = overlaps(triples, num_relations)
-    return share(opposite.diagonal(), sizes(triples, num_relations))
+    triples = distinct_triples(triples)
+    heads, relations, tails = triples.T
+    # With its lower end first, a pair that is held both ways is there twice.
+    pairs = np.column_stack([np.minimum(heads, tails), relations, np.maximum(heads, tails)])
+    mutual = 2 * (sizes(triples, num_relations) - sizes(distinct_triples(pairs), num_relations))
+    return share(
+        mutual + sizes(triples[heads == tails], num_relations), sizes(triples, num_relations)
+    )
 
 
 def mean_tails_and_heads(triples: Triples, num_relations: int) -> tuple[Floats, Floats]:
@@ -65,7 +72,7 @@ def mean_tails_and_heads(triples: Triples, num_relations: int) -> tuple[Floats, 
     bound = entity_bound(triples)
 
     def per_entity(column: int) -> Floats:
-        keys = np.unique_counts(triples[:, 1] * bound + triples[:, column]).values
+        keys = sorted_set(triples[:, 1] * bound + triples[:, column])
         entities = np.bincount(keys // bound, minlength=num_relations)
         return np.maximum(share(sizes(triples, num_relations), entities), 1.0)
 

@@ -1,17 +1,16 @@
 """A run's figures: ranks by the distance and by the scorer, and a target's among all its pairs."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import Queries, distinct
-from dglkepa.evaluation.link_prediction import evaluate
+from dglkepa.evaluation.link_prediction import evaluate, known_answers, summed_up, triples_to_rank
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.nn.base import EdgeModel
-from dglkepa.scoring.ranks import rerank
+from dglkepa.scoring.ranks import rank_by_scorer
 from dglkepa.scoring.scorer import Scorer
 from dglkepa.tasks.all_pairs import Grid, backtest_of
 
@@ -21,9 +20,12 @@ MOST_PAIRS = 1_000_000
 
 def measure(model: EdgeModel, facts: Facts, split: str, scorer: Scorer | None) -> Evaluation:
     """`scorer` must know the training facts alone."""
-    found = evaluate(
-        model, facts, split, partial(rerank, scorer) if scorer and scorer.learnt.ranker else None
-    )
+    if scorer and scorer.learnt.ranker:
+        triples = triples_to_rank(facts, split)
+        ranks = rank_by_scorer(scorer, triples, known_answers(facts, split))
+        found = summed_up(facts, split, triples, ranks)
+    else:
+        found = evaluate(model, facts, split)
     return (
         replace(found, pairs=_among_all_pairs(scorer, split)) if scorer and facts.target else found
     )

@@ -36,9 +36,9 @@ class ValidationOptions(Settings):
     """What validation measures: `mrr`, or `accuracy`, which needs labelled false triples."""
     checks: PositiveInt = 10
     """Validations, and checkpoints, over the epochs. There are more if these would be over 2,000
-    steps and over half an epoch apart."""
+    steps and over three epochs apart. `fast` takes fewer in a short run on a large graph."""
     validation_triples: PositiveInt = 3000
-    """The most that are ranked at a check. `fast` takes fewer past 100,000 entities."""
+    """The most that are ranked at a check. `fast` takes fewer past 40,000 entities."""
     patience: Share | None = None
     """A stage ends when this share of its steps passes with no better validation score."""
 

@@ -217,7 +217,7 @@ class Trainer:
         stage = self.stage
         planned = stage.recipe.epochs * stage.objective.steps_per_epoch
         # A check costs in proportion to the graph, so on a large one they are further apart.
-        most = max(_MOST_STEPS_BETWEEN_CHECKS, -(-stage.objective.steps_per_epoch // 2))
+        most = max(_MOST_STEPS_BETWEEN_CHECKS, 3 * stage.objective.steps_per_epoch)
         interval = min(-(-planned // stage.recipe.checks), most)
         return self.progress.step % interval == 0 or self._at_the_end()
 

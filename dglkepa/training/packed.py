@@ -14,6 +14,7 @@ from dglkepa.ops import margin_step, packing
 from dglkepa.ops.fusion import side_by_side
 from dglkepa.ops.launch import array, merged, thread_copies, thread_count_for_sums
 from dglkepa.ops.linear_readout import in_panels
+from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.simd import WIDE
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.scoring import has_map_kernels
@@ -49,7 +50,7 @@ class PackedStore(LocalStore):
         self.form, count = self.model.kernel_form(), len(model.entities["embedding"])
         self.rows = torch.empty(count, self.form.row_width)
         fields = self.model.kernel_fields(dict(model.entities))
-        packing.pack(self.form, *map(array, fields), self.rows.numpy())
+        packing.pack(kernel_threads(), self.form, *map(array, fields), self.rows.numpy())
         self.tables = {
             name: self.rows[:, at * self.form.width :][:, : model.dim]
             for at, name in enumerate(self.tables)
@@ -83,7 +84,7 @@ class PackedStore(LocalStore):
             torch.empty(*ends.shape, form.width * model.reads_out).numpy(),
         )
         losses, margin = np.empty(len(ends)), float(self.recipe.margin)
-        margin_step.find_losses(form, self._step, self._readout, known, margin, losses)
+        margin_step.find_losses(parts, form, self._step, self._readout, known, margin, losses)
         loss = torch.tensor(self._share * losses.sum())
         if self.recipe.tie and model.position_aware:
             heads, relation, tails = torch.from_numpy(queries.triples(model.num_relations)).T
@@ -99,7 +100,9 @@ class PackedStore(LocalStore):
     def update(self, pace: float) -> None:
         step, rate = self._step, pace * self.recipe.rate * self._share
         chains = np.empty((len(step.scratch), 2, step.ends.size + 1), np.int64)
-        margin_step.step_entities(self.form, step, self._readout, rate, self._latest, chains)
+        margin_step.step_entities(
+            len(chains), self.form, step, self._readout, rate, self._latest, chains
+        )
         for weights, sums in self._gradients:
             weights.backward(self._share * merged(sums))
         super().update(pace)

@@ -21,6 +21,7 @@ TABLES = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("ut
 _FEWEST_EPOCHS, _USUAL_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 10, 50, 200, 2500
 _FEW_TRIPLES, _MANY_ENTITIES = 20_000, 200_000
 """Below the first, or past the second, over 128 dimensions are not worth their cost."""
+_CHECKING, _CHEAP_CHECKS = 0.25, 3e8
 
 
 def make_recipe(
@@ -48,6 +49,7 @@ def entrants(
         presets = _presets(own.pop("presets", []), given, facts)
         size = len(facts.both_ways(facts.train)), len(facts.entities)
         choices = [_sized(TABLES["common"] | each | own, *size, name == "best") for each in presets]
+        choices = [each | _checks(Recipe(**each | asked), *size) for each in choices]
     fixed: Settings = {"name": name} | ({"patience": None} if "epochs" in asked else {}) | asked
     return [Recipe(**each | fixed) for each in choices]
 
@@ -116,3 +118,13 @@ def _sized(settings: Settings, triples: int, entities: int, best: bool) -> Setti
     settings["epochs"] = min(most, max(_FEWEST_EPOCHS, round(settings.pop("queries") / triples)))
     settings["validation_triples"] = min(3000, max(300, settings.pop("check_pairs") // entities))
     return settings | (scaled({"circles": 1} | settings, TABLES["best"]) if best else {})
+
+
+def _checks(recipe: Recipe, triples: int, entities: int) -> Settings:
+    """Fewer, where they would take long beside the training. Both are counted in distances."""
+    allowed = max(_CHEAP_CHECKS, _CHECKING * recipe.epochs * triples * recipe.negatives)
+    return {
+        "checks": max(
+            1, min(recipe.checks, int(allowed / (2 * recipe.validation_triples * entities)))
+        )
+    }

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dglkepa.ops import pair_distances, threads
-from dglkepa.ops.compiling import kernel_threads
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.matmul import _Product
+from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.products import Scale, scaled
 from dglkepa.ops.ranks import _count, count_in_torch
 from dglkepa.ops.softmax import softmax_loss
@@ -113,7 +113,7 @@ def test_counting_in_torch_equals_the_kernel(seed):
     known = 5 + random.permutation(9)
     spans, columns = np.sort(random.integers(10, size=(7, 2))), np.arange(-5, 9).clip(-1)
     arguments, counts = (rows, answers, spans, known - 1, columns), np.empty((4, 7))
-    _count(distances.numpy(), *arguments, counts)
+    _count(2, distances.numpy(), *arguments, counts)
     np.testing.assert_array_equal(count_in_torch(distances, *arguments), counts)
 
 

@@ -69,7 +69,7 @@ class Distance(Evidence):
             )
             starts, block = np.append(0, (wanted + spare).cumsum()), distances.cpu().numpy()
             pairs = Pairs(*asked, np.full(len(wanted), -1), starts, np.full(starts[-1], -1))
-            shared = entities.ids, entities.columns, self.index.answers
+            shared = entities.ids, self.index.answers
             found = pairs.fill(1, nearest, shared, block, self.index.spans(*asked), wanted)[:, 0]
             sizes = np.add.reduceat(pairs.candidates >= 0, starts[:-1])
             places = np.minimum(np.arange(FIELD), sizes[:, None] - 1)
