@@ -20,7 +20,6 @@ _HOMES = {
     "align": "dglkepa.api.align",
     "analyze_structures": "dglkepa.structure",
     "compare": "dglkepa.experiments.comparing",
-    "dgl": "dglkepa._dgl",
     "duplicates": "dglkepa.api.duplicates",
     "evaluate": "dglkepa.api.evaluate",
     "fit": "dglkepa.api.fit",
@@ -31,10 +30,12 @@ _HOMES = {
 }
 _PACKAGES = ("data", "nn", "sampling", "structure")
 
-__all__ = [*_HOMES, *_PACKAGES]
+__all__ = [*_HOMES, *_PACKAGES, "dgl"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "dgl":
+        return import_module("dglkepa._dgl").imported()
     if name in _PACKAGES:
         return import_module(f"dglkepa.{name}")
     if name in _HOMES:

@@ -1,3 +1,3 @@
-from dglkepa.cli.main import main
+from dglkepa.cli.main import program
 
-main()
+program()

@@ -1,5 +1,7 @@
 """A trained model with its names and facts: what `fit` gives, and what a run folder holds."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -72,7 +74,7 @@ class Run:
             vars(final)["seen"] = Seen(state.facts, state.model, ref(final))
 
     @classmethod
-    def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> "Run":
+    def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> Run:
         """Open a run folder. No code in it is run: for a model of your own, pass its class."""
         folder = Path(path).expanduser()
         return cls(read_state(folder, model and model_class(model)), folder.resolve())
@@ -295,7 +297,7 @@ class Run:
         options: ReadOptions | None = None,
         threads: int | None = None,
         **reading: Any,
-    ) -> "Run":
+    ) -> Run:
         """A run with further `facts` and without those to `remove`, with no training. This one
         stays as it is. Both are whatever `load` reads; `reading` are its keywords, such as `nodes`.
 
@@ -312,7 +314,7 @@ class Run:
 
     def apply_to(
         self, data: Any, features: Any = None, options: ReadOptions | None = None, **reading: Any
-    ) -> "Run":
+    ) -> Run:
         """This run on another graph with the same relations, with no training. The entities may
         all be new. They get their vectors from a short fit, or from the run's encoder if it reads
         `features`. `reading` are the keywords of `load`."""

@@ -1,5 +1,6 @@
 """The `dglkepa` command. Commands import the library inside their bodies, so that help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -12,7 +13,7 @@ from dglkepa.cli.duplicates import duplicates
 from dglkepa.cli.evaluate import evaluate
 from dglkepa.cli.export import export
 from dglkepa.cli.info import info
-from dglkepa.cli.output import prepare_streams, say
+from dglkepa.cli.output import prepare_streams, say, showing_progress
 from dglkepa.cli.partition import partition
 from dglkepa.cli.predict import neighbours, predict
 from dglkepa.cli.report import report
@@ -51,10 +52,22 @@ app.command()(report)
 app.command()(partition)
 
 
+def program() -> None:
+    """`main`, in a process of its own."""
+    # Torch's import makes so many objects that looking them over, again and again and once more at
+    # the end, is a fifth of a quick command.
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
+
+
 def main() -> None:
     prepare_streams()
     try:
-        app(prog_name="dglkepa")
+        with showing_progress():
+            app(prog_name="dglkepa")
     except OSError as error:
         say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
         sys.exit(2)

@@ -5,13 +5,17 @@ All text passes through here, so that no name or header can send a terminal esca
 
 import io
 import json
+import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 from dglkepa.errors import naming_file
+from dglkepa.progress import log
 from dglkepa.text import printable
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -56,3 +60,20 @@ def prepare_streams() -> None:
             errors="backslashreplace",
             write_through=True,
         )
+
+
+class _Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    handler, level = _Saying(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dglkepa.data.schema import UNTYPED, Schema
+from dglkepa.data.sorting import sorted_set
 from dglkepa.data.triples import Triples
 
 NOBODY = 0
@@ -71,7 +72,7 @@ class Candidates:
     def only(self, ids: np.ndarray) -> Self:
         """The same, among these entities alone."""
         narrowed = copy(self)
-        narrowed._ids = np.unique(ids)
+        narrowed._ids = sorted_set(ids)
         vars(narrowed).pop("_runs", None)
         return narrowed
 

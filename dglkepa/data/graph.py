@@ -1,5 +1,7 @@
 """Facts as a DGL heterograph, and a heterograph as facts."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -7,12 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from dglkepa._dgl import dgl
+from dglkepa._dgl import ETYPE, dgl
 from dglkepa.data.assembly import settle
 from dglkepa.data.facts import SPLITS, UNTYPED, Facts, Schema, Triples, no_triples
 from dglkepa.data.io.grid import Mask
 from dglkepa.data.limits import check_size
 from dglkepa.data.options import ReadOptions
+from dglkepa.data.sorting import numbered, stable_order
 from dglkepa.data.triples import distinct
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
@@ -24,7 +27,7 @@ MASKS = {
     "valid": ("val_mask", "valid_mask", "valid_edge_mask"),
     "test": ("test_mask", "test_edge_mask"),
 }
-RELATION_KEYS = ("etype", dgl.ETYPE)
+RELATION_KEYS = ("etype", ETYPE)
 """The edge features in which a flat graph keeps its relation ids."""
 
 # The attribute under which names travel with a graph made here, and with its copies.
@@ -44,7 +47,7 @@ def to_heterograph(facts: Facts) -> dgl.DGLHeteroGraph:
     parts = [facts.both_ways(getattr(facts, split)) for split in SPLITS]
     triples, splits = np.concatenate(parts), np.repeat(np.arange(len(parts)), [*map(len, parts)])
     edge_types = edge_types_of(triples, schema, facts.candidates.types)
-    order = np.argsort(edge_types, kind="stable")
+    order = stable_order(edge_types)
     ends = np.cumsum(np.bincount(edge_types, minlength=len(schema.edge_types)))
     rows_of = dict(zip(schema.edge_types, np.split(order, ends[:-1]), strict=True))
 
@@ -94,7 +97,7 @@ def edge_triples(graph: dgl.DGLHeteroGraph) -> Triples:
         parts.append(np.stack([heads, np.full_like(heads, relation_of[etype]), tails], axis=1))
     triples = np.concatenate(parts)
     if made_from is None and (types := flat_edge_types(graph)) is not None:
-        triples[:, 1] = np.unique(_array(types), return_inverse=True)[1]
+        triples[:, 1] = numbered(_array(types))[1]
     return triples
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dglkepa.data.sorting import numbered, search, stable_order
 from dglkepa.data.spans import places_in
 from dglkepa.data.triples import Queries, Query, Triples
 
@@ -48,7 +49,7 @@ class TripleIndex:
         anchors, relations, answers = Queries.both_ways(triples, num_relations)
         keys, present = self.key(anchors, relations), None
         if 2 * num_relations * num_entities**2 >= 2**63:
-            present, keys = np.unique(keys, return_inverse=True)
+            present, keys = numbered(keys)
         codes = np.sort(keys * num_entities + answers)
         keys, self.answers = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, num_entities))
         self._starts = np.flatnonzero(np.diff(keys, prepend=-1, append=-2))
@@ -61,28 +62,20 @@ class TripleIndex:
     def spans(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """Each query's (start, stop) in `answers`."""
         keys = self.key(anchor, relation)
-        return self._starts[self._places(np.stack([keys, keys + 1], axis=-1))]
+        return self._starts[search(self._keys, np.stack([keys, keys + 1], axis=-1))]
 
     def groups(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """Each query's place in `queries()`, or -1."""
         keys = self.key(anchor, relation)
-        places = self._places(keys)
+        places = search(self._keys, keys)
         return np.where(self._keys.take(places, mode="clip") == keys, places, -1)
-
-    def _places(self, keys: np.ndarray) -> np.ndarray:
-        if min(keys.size, len(self._keys)) < 2**15:
-            return np.searchsorted(self._keys, keys)
-        # Many keys are found several times as fast in order, which spares the cache.
-        order, places = np.argsort(keys, axis=None), np.empty(keys.size, np.int64)
-        places[order] = np.searchsorted(self._keys, keys.ravel()[order])
-        return places.reshape(keys.shape)
 
     @cached_property
     def anchors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The anchors of each directed relation: where its run starts, the entities, and their
         numbers of answers. The most answered come first."""
         anchors, relations, sizes = self.queries()
-        order = np.argsort(relations * (len(self.answers) + 1) - sizes, kind="stable")
+        order = stable_order((relations + 1) * (len(self.answers) + 1) - sizes)
         starts = np.searchsorted(relations[order], np.arange(len(self.asked_as) + 1))
         return starts, anchors[order], sizes[order]
 

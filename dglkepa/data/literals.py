@@ -13,4 +13,4 @@ name, not an id: a node table may describe entities that have no fact."""
 
 
 def no_literals() -> pa.Table:
-    return LITERALS.empty_table()
+    return pa.Table.from_batches([], LITERALS)

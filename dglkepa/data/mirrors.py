@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dglkepa.data.index import TripleIndex
+from dglkepa.data.sorting import numbered, search, sorted_set
 from dglkepa.data.triples import Triples
 
 TWINS = 0.5
@@ -76,9 +77,9 @@ def _sharing_their_ends(
     """The rows that join the same two entities as another row, and a number for each such pair."""
     pairs = np.minimum(heads, tails) * num_entities + np.maximum(heads, tails)
     ordered = np.sort(pairs)
-    repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]], return_counts=True)[0]
+    repeated = sorted_set(ordered[1:][ordered[1:] == ordered[:-1]])
     if not len(repeated):
         return repeated, repeated
-    places = np.searchsorted(repeated, pairs)
+    places = search(repeated, pairs)
     rows = np.flatnonzero((repeated.take(places, mode="clip") == pairs) & (heads != tails))
-    return rows, np.unique(places[rows], return_inverse=True)[1]
+    return rows, numbered(places[rows])[1]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from dglkepa.data.io.records import TYPES
 from dglkepa.data.schema import UNTYPED, Schema
+from dglkepa.data.sorting import sorted_set
 from dglkepa.data.triples import Triples
 
 _MAX_PREFIXES = 100
@@ -72,7 +73,7 @@ def schema_for(types: list[str], counts: np.ndarray, relations: list[str], rows:
     sizes = (len(types), len(relations), len(types))
     keys = np.ravel_multi_index((type_of[rows[:, 0]], rows[:, 1], type_of[rows[:, 2]]), sizes)
     # Types and relations are both numbered in the order of their names, so this is DGL's order.
-    joined = np.stack(np.unravel_index(np.unique(keys), sizes), axis=1).tolist()
+    joined = np.stack(np.unravel_index(sorted_set(keys), sizes), axis=1).tolist()
     return Schema(
         dict(zip(types, counts.tolist(), strict=True)),
         [(types[head], relations[relation], types[tail]) for head, relation, tail in joined],

@@ -62,7 +62,9 @@ class ShardedStore(LocalStore):
             self.shards.wait(self._next)  # no row changes until every worker has passed this point
 
         weights = list(self.shared.values())
-        gradients = [torch.zeros(w.shape) if w.grad is None else w.grad.cpu() for w in weights]
+        gradients = [
+            torch.zeros(w.shape) if w.grad is None else w.grad.to_dense().cpu() for w in weights
+        ]
         parts = [torch.tensor([own_loss, team.job.stop_file.exists()]), counts, *gradients]
         total = torch.cat([part.flatten() for part in parts])
         team.add_up(total)
@@ -136,4 +138,4 @@ class LookAhead(LinkObjective):
         pulled = store.pull(batch.entities)
         self._drawn = {step + 1: self.batch(step + 1)}
         store.expect(self._drawn[step + 1].entities)
-        return self.batch_loss(batch, pulled)
+        return self.batch_loss(step, batch, pulled)

@@ -1,10 +1,10 @@
 """From a time budget to a number of epochs, so that a run's whole schedule fits in it."""
 
-import time
 from dataclasses import replace
 from itertools import pairwise
 
 from dglkepa.data.facts import Facts
+from dglkepa.ops.compiling import clock
 from dglkepa.training.building import start_model
 from dglkepa.training.loop import Trainer
 from dglkepa.training.recipe import Recipe
@@ -18,9 +18,9 @@ def epoch_seconds(facts: Facts, recipe: Recipe, device: str = "cpu") -> float:
     model, seconds = start_model(facts, recipe).to(device), 0.0
     for stage in plan_stages(model, facts, recipe):
         trainer = Trainer(model, [replace(stage, steps=10**9, validate=None)])
-        steps, times = trainer.steps(), [time.perf_counter()]
+        steps, times = trainer.steps(), [clock()]
         for _ in steps:
-            times.append(time.perf_counter())
+            times.append(clock())
             if len(times) > _TIMED_STEPS or (times[3:] and times[-1] - times[1] > _TIMED_SECONDS):
                 break
         each = sorted(b - a for a, b in pairwise(times)) or [0]

@@ -27,7 +27,7 @@ _NUMBER = r"^[-+]?(\d{1,15}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"
 _THOUSANDS = r"^-?\d{1,3}(,\d{3})+(\.\d+)?$"
 _TIME = r"(\d)([T ]\d\d:\d\d[\d:.]*)?(Z|[-+]\d\d:\d\d)?$"
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y")
-_NO_VALUES = pa.array(["", "na", "n a", "nan", "null", "none", "unknown"])
+_NO_VALUES = ["", "na", "n a", "nan", "null", "none", "unknown"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def values_of(*graphs: Facts) -> list[Values]:
             each.take(distinct.indices) for each in _read(distinct.dictionary)
         )
         kept = np.argsort(owners, kind="stable")
-        kept = kept[~as_mask(pc.is_in(spelled, _NO_VALUES))[kept]]
+        kept = kept[~as_mask(pc.is_in(spelled, pa.array(_NO_VALUES)))[kept]]
         attributes = rows["attribute"].combine_chunks().take(kept).dictionary_encode()
         starts = np.searchsorted(owners[kept], np.arange(len(facts.entities) + 1))
         named = np.asarray(attributes.indices, np.int64), attributes.dictionary.to_pylist()

@@ -1,5 +1,7 @@
 """What every model is: entity fields, relation vectors and one edge function."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any, ClassVar, Self
@@ -8,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dglkepa._dgl import dgl
+from dglkepa._dgl import NID, dgl
 from dglkepa.data.graph import RELATION_KEYS, entity_names, flat_edge_types
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.errors import InputError
@@ -188,7 +190,7 @@ class EdgeModel(nn.Module):
         """`fields` and whose they are, for `edges.edges()`. Kernels have no use for that."""
         if self.has_fast_path():
             return fields
-        return {**fields, dgl.NID: torch.as_tensor(ids, device=self.device)}
+        return {**fields, NID: torch.as_tensor(ids, device=self.device)}
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
         """The edge function on a batch of edges, with no graph."""

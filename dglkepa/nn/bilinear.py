@@ -1,5 +1,7 @@
 """Models whose score is a query's dot product with the tail. They rank by a matrix product."""
 
+from __future__ import annotations
+
 from typing import ClassVar
 
 from torch import Tensor

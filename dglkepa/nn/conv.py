@@ -1,5 +1,7 @@
 """A graph convolution whose messages come from a model's edge function."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import torch

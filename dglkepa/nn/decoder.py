@@ -1,5 +1,7 @@
 """A model that scores node features from outside, such as a GNN's output."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """A relational GNN that gives a model its entity fields."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import torch

@@ -1,6 +1,8 @@
 """Entity fields, and the tables of rows that hold them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import torch
@@ -21,8 +23,24 @@ class EntityField:
     """Whether training pulls it toward zero after each step."""
 
 
+_sparse = ContextVar("sparse", default=False)
+
+
+@contextmanager
+def sparse_gradients() -> Iterator[None]:
+    """Within it, a long weight of which `take` reads a few rows gets a sparse gradient."""
+    before = _sparse.set(True)
+    try:
+        yield
+    finally:
+        _sparse.reset(before)
+
+
 def take(table: Tensor, ids: Tensor) -> Tensor:
     """`table[ids]`, with a quicker backward pass."""
+    is_long = len(table) > 2 * ids.numel() and table.dim() == 2 and table.numel() > 2**17
+    if is_long and _sparse.get() and isinstance(table, nn.Parameter) and table.is_cpu:
+        return nn.functional.embedding(ids, table, sparse=True)
     return table.index_select(0, ids.reshape(-1)).view(*ids.shape, *table.shape[1:])
 
 

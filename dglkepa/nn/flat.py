@@ -1,5 +1,7 @@
 """Any DGL graph or block as one batch of edges, so that an edge function runs once on it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -24,7 +26,7 @@ class FlatEdges(NamedTuple):
     destinations: Tensor
 
     @classmethod
-    def of(cls, graph: dgl.DGLGraph, model: EdgeModel, relations: Tensor | None) -> "FlatEdges":
+    def of(cls, graph: dgl.DGLGraph, model: EdgeModel, relations: Tensor | None) -> FlatEdges:
         """`relations`, if given, replaces the graph's own."""
         first_source = _starts(source_counts(graph))
         first_destination = _starts(destination_counts(graph))

@@ -1,5 +1,7 @@
 """KG2E (He et al., 2015)."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor, nn
 

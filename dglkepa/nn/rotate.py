@@ -1,5 +1,7 @@
 """RotatE (Sun et al., 2019)."""
 
+from __future__ import annotations
+
 import math
 
 import torch

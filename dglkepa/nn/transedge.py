@@ -1,5 +1,7 @@
 """TransEdge (Sun et al., 2019): the translation is an embedding of the edge, ends included."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor, nn
 

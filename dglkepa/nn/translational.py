@@ -1,5 +1,7 @@
 """What TransX and TransEdge share: from a residual to a distance."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar

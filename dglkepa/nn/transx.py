@@ -1,5 +1,7 @@
 """The TransX family: a map of the head, a map of the tail, and a translation between them."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor, nn
 

@@ -1,6 +1,7 @@
 """How kernels are compiled and cached, whatever program they are a guest in."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -8,7 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from dglkepa.progress import log
 
 _SHARED_SOURCES = Path(__file__).parent, Path(__file__).parent.parent / "data" / "index.py"
 """Where the functions, constants and tuples are that a kernel from any file may have built in."""
@@ -56,3 +60,30 @@ def serial_kernel(function: Callable[..., Any] | None = None, /, **options: Any)
     if function is None:
         return partial(serial_kernel, **options)
     return cached(numba.njit(function, nogil=True, **_OPTIONS, **options), function)
+
+
+class _Compiling(event.Listener):
+    """Says when our kernels start to be compiled, and counts the time that they take."""
+
+    seconds, _depth, _began = 0.0, 0, 0.0
+
+    def on_start(self, happening: Any) -> None:
+        if happening.data["dispatcher"].py_func.__module__.startswith("dglkepa."):
+            if not self._began:
+                log.info("Compiling kernels for this processor. They are kept for later runs.")
+            self._began = self._began if self._depth else time.monotonic()
+            self._depth += 1
+
+    def on_end(self, happening: Any) -> None:
+        if happening.data["dispatcher"].py_func.__module__.startswith("dglkepa."):
+            self._depth -= 1
+            self.seconds += 0 if self._depth else time.monotonic() - self._began
+
+
+_compiling = _Compiling()
+event.register("numba:compile", _compiling)
+
+
+def clock() -> float:
+    """Seconds on a clock that stands still while kernels are compiled."""
+    return time.monotonic() - _compiling.seconds

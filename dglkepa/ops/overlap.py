@@ -164,7 +164,7 @@ def _is_reverse(graph: Graph, step: int) -> int:
     return int(2 * step >= len(graph.asked_as))
 
 
-@subroutine(fastmath=True)
+@subroutine(fastmath={"reassoc", "contract"})
 def _dot(vectors: np.ndarray, first: int, second: int) -> np.float32:
     total = np.float32(0)
     for at in range(vectors.shape[1]):
@@ -172,9 +172,20 @@ def _dot(vectors: np.ndarray, first: int, second: int) -> np.float32:
     return total
 
 
+@kernel_part
+def _cosine(vectors: np.ndarray, scales: np.ndarray, first: int, second: int) -> np.float32:
+    for row in first, second:
+        if scales[row] < 0:
+            square = _dot(vectors, row, row)
+            scales[row] = 1 / np.sqrt(square) if 1e-24 < square < np.inf else 0
+    scale = scales[first] * scales[second]
+    return scale * _dot(vectors, first, second) if scale else scale
+
+
 @serial_kernel
 def cosines(
-    units: np.ndarray,
+    vectors: np.ndarray,
+    scales: np.ndarray,
     members: np.ndarray,
     most: int,
     spans: np.ndarray,
@@ -184,7 +195,8 @@ def cosines(
     out: np.ndarray,
 ) -> None:
     """Columns: the best, the mean and a soft maximum of the cosines to the other `members` in the
-    query's span, and the cosine to its anchor. `units` are the entities' vectors, of length 1."""
+    query's span, and the cosine to its anchor. `scales` holds -1 for each entity until it is
+    needed, and then what takes its vector to length 1."""
     for query in range(len(spans)):
         first, last = spans[query]
         stride = _stride(first, last, most)
@@ -192,10 +204,10 @@ def cosines(
             best, total, density, count = np.float32(-1), np.float32(0), np.float32(0), 0
             for at in range(first, last, stride):
                 if members[at] != candidates[slot]:
-                    cosine = _dot(units, members[at], candidates[slot])
+                    cosine = _cosine(vectors, scales, members[at], candidates[slot])
                     best, total, count = max(best, cosine), total + cosine, count + 1
                     density += (np.float32(0.5) + np.float32(0.5) * cosine) ** 16
             if count:
                 out[slot, 0], out[slot, 1] = best, total / count
                 out[slot, 2] = np.log1p(1e4 * density * stride)
-            out[slot, 3] = _dot(units, anchors[query], candidates[slot])
+            out[slot, 3] = _cosine(vectors, scales, anchors[query], candidates[slot])

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa.data.sorting import stable_order
 from dglkepa.ops.compiling import subroutine
 from dglkepa.ops.launch import array
 from dglkepa.ops.parallel import kernel_threads, parallel_kernel, share
@@ -33,7 +34,7 @@ def update_rows(
     starts = np.arange(len(rows) + 1)
     order = starts[:-1]
     if ids is not None and (rows[1:] <= rows[:-1]).any():
-        order = np.argsort(rows, kind="stable")
+        order = stable_order(rows)
         starts = np.flatnonzero(np.diff(rows[order], prepend=-1, append=-1))
     sums = np.empty(0, np.float32) if squares is None else squares.numpy()
     stepped = table.detach().numpy()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dglkepa.data.index import Graph
+from dglkepa.data.sorting import stable_order
 from dglkepa.ops import paths, votes
 from dglkepa.ops.launch import in_threads
 from dglkepa.ops.overlap import PRIOR_CASES
@@ -57,7 +58,7 @@ def mine(graph: Graph, effort: float = 1, favoured: Sequence[int] = (), most: fl
     `most` of the full work."""
     count = len(graph.asked_as)
     order = np.random.default_rng(0).permutation(len(graph.targets))
-    order = order[np.argsort(graph.edge_steps[order], kind="stable")]
+    order = order[stable_order(graph.edge_steps[order])]
     degrees = np.diff(graph.edges[graph.groups])
     anchors = np.repeat(np.arange(len(degrees)), degrees)[order]
     answers = graph.targets[order].astype(np.int64)

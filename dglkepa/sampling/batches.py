@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.sorting import stable_order
 from dglkepa.data.triples import Queries
 from dglkepa.sampling.negatives import Negatives
 from dglkepa.structure.arrays import renumbered
@@ -89,7 +90,7 @@ class Batches:
         random = np.random.default_rng([self.seed, 1, epoch])
         order = random.permutation(count)
         if self.run_length > 1:
-            order = order[np.argsort((2 * relations + self._for_head)[order], kind="stable")]
+            order = order[stable_order((2 * relations + self._for_head)[order])]
             runs = random.permutation(-(-count // self.run_length))
             places = (runs[:, None] * self.run_length + np.arange(self.run_length)).ravel()
             order = order[places[places < count]]

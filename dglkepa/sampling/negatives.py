@@ -6,8 +6,9 @@ import numpy as np
 
 from dglkepa.data.facts import Facts
 from dglkepa.data.index import TripleIndex
+from dglkepa.data.sorting import sorted_set
 from dglkepa.data.triples import Queries
-from dglkepa.structure.arrays import incidence, renumbered, sorted_set
+from dglkepa.structure.arrays import incidence, renumbered, spread
 
 LOCAL_SHARE = 0.8
 """Of the negatives that would be drawn evenly, those that a trainer draws from its partition."""
@@ -83,9 +84,11 @@ class SharedNegatives:
         ids, _ = renumbered(drawn, self.num_entities)
         if self.even == self.count and not self.whole and self.candidates.is_everyone:
             return Negatives(ids)
-        present, counts = np.unique(sets, return_counts=True)
-        evenly = counts / self.candidates.sizes(present) @ self.candidates.allow(present, ids)
-        draws = self.draws[ids] + evenly
+        draws = self.draws[ids] + self.even / self.num_entities
+        if not self.candidates.is_everyone:
+            present, counts = np.unique(sets, return_counts=True)
+            evenly = counts / self.candidates.sizes(present) @ self.candidates.allow(present, ids)
+            draws = self.draws[ids] + evenly
         if self.answers is not None:
             draws = draws + self.answers.expected(relations, ids)
         chances = -np.expm1(-draws)
@@ -100,6 +103,7 @@ class _Answers:
         shape = 2 * len(facts.relations), len(facts.entities)
         weights = incidence(queries.relation, queries.answer, shape).sqrt()
         self.chances = (weights / weights.sum(1).clip(min=1)[:, None]).tocsr()
+        self._by_entity = self.chances.tocsc()
         self.passed = np.concatenate([[0], self.chances.data.cumsum()])
 
     def draw(self, relations: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -109,8 +113,10 @@ class _Answers:
 
     def expected(self, relations: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """How often one draw for each of `relations` gives each of `ids`, on average."""
-        present, counts = np.unique(relations, return_counts=True)
-        return (counts @ self.chances[present])[ids]
+        owners, places = spread(self._by_entity.indptr, ids)
+        counts = np.bincount(relations, minlength=self.chances.shape[0])
+        weights = counts[self._by_entity.indices[places]] * self._by_entity.data[places]
+        return np.bincount(owners, weights, len(ids))
 
 
 class UniformNegatives:

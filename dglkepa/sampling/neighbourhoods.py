@@ -1,5 +1,7 @@
 """The blocks over which an encoder passes messages."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 

@@ -1,5 +1,7 @@
 """Truncated negatives: an entity is replaced by one of its nearest neighbours."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 import numpy as np

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dglkepa.data.index import TripleIndex
+from dglkepa.data.sorting import numbered
 from dglkepa.data.triples import Queries
 from dglkepa.ops.launch import in_parts
 
@@ -27,11 +28,9 @@ class Pairs(NamedTuple):
         """The distinct pairs by relation and anchor, and each given one's place among them. An
         answer that is `known` gets a query of its own, in which it is hidden."""
         size = index.num_entities
-        asked, query = np.unique(
-            index.asked_as[queries.relation] * size + queries.anchor, return_inverse=True
-        )
+        asked, query = numbered(index.asked_as[queries.relation] * size + queries.anchor)
         alone = np.zeros(len(query), bool) if known is None else known
-        codes, places = np.unique((2 * query + alone) * size + queries.answer, return_inverse=True)
+        codes, places = numbered((2 * query + alone) * size + queries.answer)
         groups, candidates = np.divmod(codes, size)
         firsts = np.flatnonzero((np.diff(groups, prepend=-1) > 0) | (groups % 2 == 1))
         relation, anchor = np.divmod(asked[groups[firsts] // 2], size)

@@ -12,6 +12,7 @@ from scipy.special import expit
 from dglkepa.data.candidates import EntitySet
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
+from dglkepa.data.sorting import stable_order
 from dglkepa.data.triples import Queries
 from dglkepa.errors import InputError
 from dglkepa.evaluation.ranking import Ranking
@@ -215,7 +216,7 @@ class Scorer:
 
 def in_batches(triples: Triples, rows: np.ndarray) -> list[np.ndarray]:
     """Those rows, with the triples of a relation together, which shares their work."""
-    rows = rows[np.argsort(triples[rows, 1], kind="stable")]
+    rows = rows[stable_order(triples[rows, 1])]
     return [
         rows[first : first + _TRIPLES_AT_ONCE] for first in range(0, len(rows), _TRIPLES_AT_ONCE)
     ]

@@ -6,6 +6,7 @@ from math import inf
 
 import numpy as np
 
+from dglkepa.data.sorting import stable_order
 from dglkepa.structure.arrays import Ids, find, spread
 
 BATCH = 2_000_000
@@ -33,7 +34,7 @@ class Adjacency:
     def __init__(self, sources: Ids, targets: Ids, size: int) -> None:
         keys = sources * size + targets
         self._size = size
-        self._edges = np.argsort(keys, kind="stable")
+        self._edges = stable_order(keys)
         sorted_keys = keys[self._edges]
         self._edge_starts = np.flatnonzero(np.diff(sorted_keys, prepend=-1, append=-1))
         self._links = sorted_keys[self._edge_starts[:-1]]

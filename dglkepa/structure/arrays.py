@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.sorting import numbered, search, sorted_set
 from dglkepa.data.spans import places_in
 
 Ids = NDArray[np.int64]
@@ -22,18 +23,11 @@ def entity_bound(triples: Triples) -> int:
 def distinct(triples: Triples) -> tuple[Triples, Ids]:
     """The distinct triples, sorted by relation, head and tail, and each given row's place there."""
     triples = np.asarray(triples, dtype=np.int64)
-    pairs, pair = np.unique(
-        triples[:, 0] * entity_bound(triples) + triples[:, 2], return_inverse=True
-    )
-    keys, place = np.unique(triples[:, 1] * len(pairs) + pair, return_inverse=True)
+    pairs, pair = numbered(triples[:, 0] * entity_bound(triples) + triples[:, 2])
+    keys, place = numbered(triples[:, 1] * len(pairs) + pair)
     rows = np.empty((len(keys), 3), dtype=np.int64)
     rows[place] = triples
     return rows, place
-
-
-def sorted_set(ids: Ids) -> Ids:
-    """`np.unique`, which for many ids is quicker if it is made to sort than if it hashes."""
-    return np.unique(ids, return_counts=True)[0]
 
 
 def renumbered(parts: Sequence[Ids], bound: int) -> tuple[Ids, list[Ids]]:
@@ -67,7 +61,7 @@ def share(part: NDArray, whole: NDArray) -> Floats:
 
 def find(keys: Ids, wanted: Ids) -> tuple[Ids, Ids]:
     """The positions in `wanted` of the values that the sorted `keys` hold, and their places."""
-    places = np.searchsorted(keys, wanted)
+    places = search(keys, wanted)
     if not len(keys):
         return places[:0], places[:0]
     found = np.flatnonzero(keys.take(places, mode="clip") == wanted)

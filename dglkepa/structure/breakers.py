@@ -2,7 +2,6 @@
 
 from math import inf
 
-import networkx as nx
 import numpy as np
 from scipy.sparse import csgraph
 
@@ -30,6 +29,8 @@ def order_breakers(children: Ids, parents: Ids, size: int, hopeless: float = inf
     breaks = on_circle & (descent >= 0)
     suspects = np.flatnonzero(on_circle & (descent > 0))
     if len(suspects) <= hopeless and len(suspects) * int(on_circle.sum()) <= MAX_SEARCH:
+        import networkx as nx
+
         kept = nx.DiGraph(np.column_stack([children, parents])[on_circle].tolist())
         kept.remove_edges_from(np.column_stack([children, parents])[breaks].tolist())
         for edge in suspects[np.argsort(descent[suspects], kind="stable")]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.sorting import numbered
 from dglkepa.structure.arrays import Ids, Mask, entity_bound, find, incidence
 from dglkepa.structure.dag import Dag
 
@@ -20,7 +21,7 @@ def layers(triples: Triples) -> tuple[Ids, Ids, int]:
     Returns the edges' sources and targets, and the number of nodes.
     """
     keys = triples[:, 1] * entity_bound(triples) + triples[:, ::2].T
-    nodes, ends = np.unique(keys.ravel(), return_inverse=True)
+    nodes, ends = numbered(keys.ravel())
     return ends[: len(triples)], ends[len(triples) :], len(nodes)
 
 
@@ -55,7 +56,7 @@ def shortest_circles(triples: Triples, rows: Ids) -> list[list[int]]:
 
     `triples` are one relation's, and each of `rows` is on a circle.
     """
-    entities, ends = np.unique(triples[:, ::2], return_inverse=True)
+    entities, ends = numbered(triples[:, ::2])
     against = incidence(ends[:, 1], ends[:, 0], (len(entities), len(entities)))
     circles = []
     for head, tail in ends[rows].tolist():

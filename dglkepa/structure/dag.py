@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dglkepa.data.sorting import numbered, stable_order
 from dglkepa.structure.arrays import Ids, Mask, incidence
 
 TARGETS_PER_PASS = 2048
@@ -28,7 +29,7 @@ class Dag:
                     levels[child] = levels[parent] + 1
                     ready.append(child)
         self.levels: Ids = np.array(levels, dtype=np.int64)
-        top_first = np.argsort(self.levels[children], kind="stable")
+        top_first = stable_order(self.levels[children])
         self._children, self._parents = children[top_first], parents[top_first]
 
     def reaches(self, sources: Ids, targets: Ids, *, indirectly: bool = False) -> Mask:
@@ -36,7 +37,7 @@ class Dag:
         `indirectly`."""
         found = np.zeros(len(sources), dtype=bool)
         possible = np.flatnonzero(self.levels[sources] - self.levels[targets] > int(indirectly))
-        distinct_targets, slots = np.unique(targets[possible], return_inverse=True)
+        distinct_targets, slots = numbered(targets[possible])
         for start in range(0, len(distinct_targets), TARGETS_PER_PASS):
             marked = distinct_targets[start : start + TARGETS_PER_PASS]
             in_pass = (slots >= start) & (slots < start + len(marked))

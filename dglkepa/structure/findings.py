@@ -1,9 +1,11 @@
 """What an analysis finds, by name. `labels` are a graph's display names, where it has any."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from dglkepa.data.labels import NO_LABELS, Fact, Labels
+from dglkepa.structure.selection import Selection
 
 _CIRCLE_STEPS_SHOWN = 8
 
@@ -174,3 +176,36 @@ class Advice:
     relations: list[str]
     """The relations that it is about, largest first."""
     text: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What an analysis found."""
+
+    entities: int
+    """Those that occur in the analysed triples."""
+    triples: int
+    relations: dict[str, Relation]
+    multi_relation_circles: MultiRelationCircles
+    inverse_pairs: list[Pattern]
+    shared_pairs: list[Pattern]
+    triangles: list[Pattern]
+    pattern_totals: dict[str, int]
+    """How many patterns hold of each of those three kinds. The lists keep the 1,000 strongest."""
+    hierarchies: dict[str, Hierarchy]
+    advice: list[Advice]
+    notes: list[str]
+    selection: Selection = field(kw_only=True)
+
+    @property
+    def self_loops(self) -> int:
+        return sum(relation.self_loops for relation in self.relations.values())
+
+    @property
+    def triples_on_circles(self) -> int:
+        """The triples on a directed circle of one relation."""
+        return sum(relation.triples_on_circles for relation in self.relations.values())
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels.of(self.selection.facts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.sorting import numbered
 from dglkepa.structure.arrays import Ids, Mask, by_relation, distinct, share, shuffled
 from dglkepa.structure.breakers import order_breakers
 from dglkepa.structure.circles import OneRelationCircles, layers
@@ -109,7 +110,7 @@ def orders_among(triples: Triples, circles: OneRelationCircles) -> list[Order]:
 
 
 def _order(relation: int, triples: Triples, on_circle: Mask) -> Order | None:
-    entities, ends = np.unique(triples[:, ::2], return_inverse=True)
+    entities, ends = numbered(triples[:, ::2])
     heads, tails = ends.T
     # A hierarchy narrows toward its top.
     tail_is_parent = np.count_nonzero(np.bincount(tails)) <= np.count_nonzero(np.bincount(heads))

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples
+from dglkepa.data.sorting import numbered
 from dglkepa.structure.adjacency import Adjacency
 from dglkepa.structure.arrays import Ids, Mask, shuffled
 from dglkepa.structure.findings import Circle, MultiRelationCircles
@@ -52,7 +53,7 @@ def _links(triples: Triples, size: int) -> tuple[Ids, Ids, Ids, Ids]:
     rank = np.bincount(triples[:, ::2].ravel(), minlength=size) * size + np.arange(size)
     descends = rank[heads] > rank[tails]
     keys = np.where(descends, tails * size + heads, heads * size + tails)
-    links, link = np.unique(keys, return_inverse=True)
+    links, link = numbered(keys)
     slots = 2 * link + descends
     relation = np.full(2 * len(links), _NONE)
     relation[slots] = relations

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dglkepa.data.facts import Triples
+from dglkepa.data.sorting import numbered, sorted_set
 from dglkepa.data.triples import distinct as distinct_triples
 from dglkepa.structure.arrays import (
     Floats,
@@ -14,7 +15,6 @@ from dglkepa.structure.arrays import (
     entity_bound,
     incidence,
     share,
-    sorted_set,
     without_loops,
 )
 
@@ -47,7 +47,7 @@ def overlaps(triples: Triples, num_relations: int) -> tuple[sparse.csr_array, sp
     heads, relations, tails = triples.T
     bound = entity_bound(triples)
     keys = np.concatenate([heads * bound + tails, tails * bound + heads])
-    pairs, pair = np.unique(keys, return_inverse=True)
+    pairs, pair = numbered(keys)
     forward, backward = (
         incidence(relations, half, (num_relations, len(pairs))) for half in np.split(pair, 2)
     )

@@ -1,57 +1,26 @@
 """The result of `analyze_structures`."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
-
-from dglkepa.data.labels import Labels
 from dglkepa.structure.findings import (
-    Advice,
+    Findings,
     Hierarchy,
-    MultiRelationCircles,
-    Pattern,
-    Relation,
 )
 from dglkepa.structure.locator import Finding, Locator
 from dglkepa.structure.naming import named_facts
-from dglkepa.structure.selection import EdgeType, Selection
+from dglkepa.structure.selection import EdgeType
 from dglkepa.structure.wording import summary
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Structures:
+class Structures(Findings):
     """A graph's circles and hierarchies. Counts are of distinct facts."""
 
-    entities: int
-    """Those that occur in the analysed triples."""
-    triples: int
-    relations: dict[str, Relation]
-    multi_relation_circles: MultiRelationCircles
-    inverse_pairs: list[Pattern]
-    shared_pairs: list[Pattern]
-    triangles: list[Pattern]
-    pattern_totals: dict[str, int]
-    """How many patterns hold of each of those three kinds. The lists keep the 1,000 strongest."""
-    hierarchies: dict[str, Hierarchy]
-    advice: list[Advice]
-    notes: list[str]
-    selection: Selection = field(kw_only=True)
     locator: Locator = field(kw_only=True)
-
-    @property
-    def self_loops(self) -> int:
-        return sum(relation.self_loops for relation in self.relations.values())
-
-    @property
-    def triples_on_circles(self) -> int:
-        """The triples on a directed circle of one relation."""
-        return sum(relation.triples_on_circles for relation in self.relations.values())
-
-    @cached_property
-    def labels(self) -> Labels:
-        return Labels.of(self.selection.facts)
 
     @property
     def graph(self) -> Any:
@@ -67,9 +36,11 @@ class Structures:
         """
         return self.selection.edge_masks(self.locator.locate(finding))
 
-    def to_networkx(self, finding: Finding) -> nx.MultiDiGraph:
+    def to_networkx(self, finding: Finding) -> "nx.MultiDiGraph":
         """The finding's triples between named nodes. An edge's key and `relation` are its
         relation's name, and the nodes of a hierarchy have their `level`."""
+        import networkx as nx
+
         graph, facts = nx.MultiDiGraph(), self.selection.facts
         for fact in named_facts(facts, facts.canonical(self.locator.locate(finding))):
             graph.add_edge(fact.head, fact.tail, key=fact.relation, relation=fact.relation)

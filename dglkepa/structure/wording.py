@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from textwrap import fill, indent
-from typing import TYPE_CHECKING
 
 from dglkepa.data.labels import Labels
-from dglkepa.structure.findings import Hierarchy
+from dglkepa.structure.findings import (
+    Findings,
+    Hierarchy,
+)
 from dglkepa.text import printable, table
-
-if TYPE_CHECKING:
-    from dglkepa.structure.result import Structures
 
 PATTERN_TITLES = {
     "inverse_pairs": "Inverse pairs",
@@ -25,7 +24,7 @@ def counted(count: int, noun: str, plural: str = "", sampled: bool = False) -> s
     return f"{about}{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def summary(found: "Structures", top: int) -> str:
+def summary(found: Findings, top: int) -> str:
     sizes = (
         f"{counted(found.triples, 'triple')}, {counted(found.entities, 'entity', 'entities')}, "
         f"{counted(len(found.relations), 'relation')}"
@@ -50,7 +49,7 @@ def _first(names: Sequence[str], show: Callable[[str], str]) -> str:
     return " ".join([shown, *_more(len(names), _NAMES_SHOWN)])
 
 
-def _relations(found: "Structures", top: int) -> Iterator[str]:
+def _relations(found: Findings, top: int) -> Iterator[str]:
     header = ("triples", "cardinality", "symmetry", "on circles", "kind", "relation")
     yield table(
         header,
@@ -69,7 +68,7 @@ def _relations(found: "Structures", top: int) -> Iterator[str]:
     yield from _more(len(found.relations), top)
 
 
-def _one_relation_circles(found: "Structures", top: int) -> Iterator[str]:
+def _one_relation_circles(found: Findings, top: int) -> Iterator[str]:
     circular = [item for item in found.relations.items() if item[1].triples_on_circles]
     if not circular:
         yield "None."
@@ -91,7 +90,7 @@ def _one_relation_circles(found: "Structures", top: int) -> Iterator[str]:
     yield from _more(len(circular), top)
 
 
-def _multi_relation_circles(found: "Structures", top: int) -> Iterator[str]:
+def _multi_relation_circles(found: Findings, top: int) -> Iterator[str]:
     circles = found.multi_relation_circles
     if not circles.examples and not any(found.pattern_totals.values()):
         yield "None."
@@ -113,7 +112,7 @@ def _multi_relation_circles(found: "Structures", top: int) -> Iterator[str]:
             yield from (f"    {line}" for line in _more(total, len(shown)))
 
 
-def _hierarchies(found: "Structures", top: int) -> Iterator[str]:
+def _hierarchies(found: Findings, top: int) -> Iterator[str]:
     if not found.hierarchies:
         yield "None."
     for name, hierarchy in list(found.hierarchies.items())[:top]:
@@ -144,7 +143,7 @@ def _hierarchy(hierarchy: Hierarchy, labels: Labels, top: int) -> Iterator[str]:
     yield from _more(len(hierarchy.order_breakers), top)
 
 
-def _advice(found: "Structures") -> Iterator[str]:
+def _advice(found: Findings) -> Iterator[str]:
     for advice in found.advice:
         yield f"{advice.topic}: {_first(advice.relations, found.labels.relation)}".removesuffix(
             ": "

@@ -1,5 +1,7 @@
 """A trained model's vectors, written into a user's graph."""
 
+from __future__ import annotations
+
 import numpy as np
 import torch
 

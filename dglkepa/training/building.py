@@ -12,6 +12,7 @@ from dglkepa.nn.encoder import RGCN, encoder_of
 from dglkepa.nn.registry import CUSTOM, model_class
 from dglkepa.nn.translational import Translational
 from dglkepa.structure.relations import symmetry
+from dglkepa.training.ensemble import can_split
 from dglkepa.training.progress import Weights
 from dglkepa.training.recipe import Recipe
 
@@ -28,6 +29,11 @@ def start_model(
         raise InputError(f"Only a translational model can start from TransE, not {recipe.model}.")
     if recipe.select_by == "accuracy" and len(facts.valid) and not len(facts.false_valid):
         raise InputError("select_by=accuracy needs false triples in the validation set.")
+    if recipe.members > 1 and not can_split(kind, recipe):
+        raise InputError(
+            f"{recipe.members} members need TransR with diagonal or block matrices, the L2 norm, "
+            f"no readout or encoder, and a dimension that {2 * recipe.members} divides."
+        )
     _check_memory(_shell(facts, recipe, kind), recipe)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.seed)

@@ -74,6 +74,9 @@ class RegularisationOptions(Settings):
     """Weight of the relation vector's squared length."""
     tie: NonNegativeFloat = 0
     """λ, the weight of the gap between a `-pa` model's two maps."""
+    members: int = Field(1, ge=1, le=64)
+    """TransR with `diagonal` or `blocks`: so many stretches of the dimensions take turns to train,
+    each on its own. The model is their ensemble."""
     shrink: float = Field(0, ge=0, lt=1)
     """The share that TransE-pa's offsets lose after each of their steps. Without it, Adagrad
     drives the two positions apart whatever the tie."""

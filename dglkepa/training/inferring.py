@@ -119,6 +119,7 @@ def _short(recipe: Recipe, model: EdgeModel) -> Recipe:
         spread = float(table[:: 1 + len(table) // 1000].square().mean().sqrt())
         recipe = recipe.but(optimiser="adagrad", rate=0.5 * spread + 1e-6)
     return recipe.but(
+        members=1,
         negatives=min(recipe.negatives, _NEGATIVES),
         batch_size=min(recipe.batch_size, _BATCH),
         sampling="uniform" if recipe.sampling == "truncated" else recipe.sampling,

@@ -1,7 +1,6 @@
 """The training loop: stages of steps, with validation, early stopping and resumable state."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -11,6 +10,8 @@ import torch
 from torch import Tensor
 
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import sparse_gradients
+from dglkepa.ops.compiling import clock
 from dglkepa.ops.devices import own_random_state
 from dglkepa.training.averaging import Average
 from dglkepa.training.progress import Check, Checkpoint, Progress, Status, Weights
@@ -54,7 +55,7 @@ class Stage:
 @contextmanager
 def _training_mode(model: EdgeModel, seed: int, step: int) -> Iterator[None]:
     """Dropout is on, and torch's random numbers depend on the seed and the step alone."""
-    with own_random_state(model.device):
+    with own_random_state(model.device), sparse_gradients():
         generator = torch.default_generator
         generator.manual_seed(hash((seed, step)) % 2**32)
         if model.device.type == "cuda":
@@ -180,7 +181,7 @@ class Trainer:
 
     def _step(self) -> bool:
         stage, progress = self.stage, self.progress
-        started = time.perf_counter()
+        started = clock()
         with _training_mode(stage.model, stage.recipe.seed, progress.step):
             loss = stage.objective.loss(progress.step, self.store)
         value = self.store.backward(loss)
@@ -194,7 +195,7 @@ class Trainer:
         progress.epochs[stage.name] = progress.step / stage.objective.steps_per_epoch
         progress.loss_sum += value
         progress.loss_steps += 1
-        progress.train_seconds += time.perf_counter() - started
+        progress.train_seconds += clock() - started
         return True
 
     def _average_if_due(self) -> None:

@@ -1,6 +1,7 @@
 """The loss of one step of link prediction."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from dglkepa.sampling.negatives import (
 )
 from dglkepa.sampling.truncated import TruncatedNegatives
 from dglkepa.structure.relations import symmetry
+from dglkepa.training.ensemble import member
 from dglkepa.training.losses import recipe_loss
 from dglkepa.training.packed import PackedStore
 from dglkepa.training.recipe import Recipe
@@ -72,28 +74,28 @@ class LinkObjective:
         share = share or Share(slice(None), 0, len(facts.train))
         self.seed = recipe.seed + (share.rank << 64)
         self.steps_per_epoch = -(-share.mean_triples // recipe.batch_size)
-        self.batches = Batches(
-            facts.train[share.rows],
-            chances,
-            self.steps_per_epoch,
-            self.seed,
-            recipe.run_length if grouped else 1,
-        )
+        own, run_length = facts.train[share.rows], recipe.run_length if grouped else 1
+        self.batches = [
+            Batches(own, chances, self.steps_per_epoch, self.seed + (number << 96), run_length)
+            for number in range(recipe.members)
+        ]
+        """The members of an ensemble take turns."""
         self.state: dict[str, Tensor] = {}
 
     def loss(self, step: int, store: Store) -> Tensor:
         if isinstance(store, PackedStore):
             assert isinstance(self.sampler, UniformNegatives)
-            queries = self.batches[step]
+            queries = self.batches[0][step]
             negatives = self.sampler.draw_ids(queries, self._random(step))
             return store.margin_loss(queries, negatives, self.known.graph)
         self._refresh_neighbours(step)
         batch = self.batch(step)
-        return self.batch_loss(batch, store.pull(batch.entities, batch.queries))
+        return self.batch_loss(step, batch, store.pull(batch.entities, batch.queries))
 
     def batch(self, step: int) -> Batch:
         """The step's queries with their negatives. With `reverse`, all are asked for tails."""
-        queries, random = self.batches[step], self._random(step)
+        turn, number = divmod(step, len(self.batches))
+        queries, random = self.batches[number][turn], self._random(step)
         split = len(queries.anchor)
         if not self.model.options.reverse:
             split = int(np.count_nonzero(queries.relation < self.model.num_relations))
@@ -110,16 +112,21 @@ class LinkObjective:
         ]
         return Batch.of(queries, sides, self.num_entities, merge=is_fused(self.model))
 
-    def batch_loss(self, batch: Batch, pulled: list[Fields]) -> Tensor:
+    def batch_loss(self, step: int, batch: Batch, pulled: list[Fields]) -> Tensor:
         """`pulled` holds the fields of `batch.entities`."""
-        losses = list(map(self._side_loss, batch.sides, scorers(self.model, batch, pulled)))
+        model, members = self.model, self.recipe.members
+        if members > 1:
+            model, pulled = member(model, pulled, step % members, members)
+        losses = list(
+            map(partial(self._side_loss, model), batch.sides, scorers(model, batch, pulled))
+        )
         return torch.stack(losses).sum() if losses else 0 * self.model.relation.sum()
 
     def _random(self, step: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, 2, step])
 
-    def _side_loss(self, side: Side, scorer: Scorer) -> Tensor:
-        model, recipe, (queries, negatives, _, linked) = self.model, self.recipe, side
+    def _side_loss(self, model: EdgeModel, side: Side, scorer: Scorer) -> Tensor:
+        recipe, (queries, negatives, _, linked) = self.recipe, side
         head, relation, tail = scorer.head, scorer.relation, scorer.tail
         each = np.arange(len(relation))[:, None]
         known = spared = np.hstack([each, each + 1]), queries.answer

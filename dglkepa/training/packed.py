@@ -34,7 +34,7 @@ def local_store(model: EdgeModel, recipe: Recipe) -> LocalStore:
     if (
         has_kernel
         and kind == ("margin", "sgd", "uniform")
-        and not any([*extras, recipe.relation_decay, recipe.linked, shrinks])
+        and not any([*extras, recipe.relation_decay, recipe.linked, shrinks, recipe.members > 1])
     ):
         return PackedStore(model, recipe)
     return LocalStore(model, recipe)

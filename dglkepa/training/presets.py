@@ -10,6 +10,7 @@ from dglkepa.errors import InputError
 from dglkepa.nn import EdgeModel
 from dglkepa.nn.registry import model_class
 from dglkepa.nn.translational import Translational
+from dglkepa.training.ensemble import can_split
 from dglkepa.training.paper import paper_settings
 from dglkepa.training.recipe import Recipe, recipe_in
 
@@ -21,7 +22,9 @@ TABLES = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("ut
 _FEWEST_EPOCHS, _USUAL_EPOCHS, _MOST_EPOCHS, _ENOUGH_STEPS = 10, 50, 200, 2500
 _FEW_TRIPLES, _MANY_ENTITIES = 20_000, 200_000
 """Below the first, or past the second, over 128 dimensions are not worth their cost."""
-_CHECKING, _CHEAP_CHECKS = 0.25, 3e8
+_CHECKING, _CHEAP_CHECKS, _SAVING = 0.25, 3e8, 2000
+"""The checks' share of the training's distances; distances that take about a second; and those
+that take as long as saving a vector."""
 
 
 def make_recipe(
@@ -48,8 +51,10 @@ def entrants(
         own = _for_model(given, kind)
         presets = _presets(own.pop("presets", []), given, facts)
         size = len(facts.both_ways(facts.train)), len(facts.entities)
-        choices = [_sized(TABLES["common"] | each | own, *size, name == "best") for each in presets]
-        choices = [each | _checks(Recipe(**each | asked), *size) for each in choices]
+        choices = [_sized(TABLES["common"] | each | own, *size) for each in presets]
+        if name == "best":
+            choices = [_best(each, asked, kind) for each in choices]
+        choices = [each | _checks(Recipe(**each | asked), facts) for each in choices]
     fixed: Settings = {"name": name} | ({"patience": None} if "epochs" in asked else {}) | asked
     return [Recipe(**each | fixed) for each in choices]
 
@@ -109,7 +114,7 @@ def _presets(names: list[str], given: Recipe, facts: Facts) -> list[Settings]:
     return found or [{}]
 
 
-def _sized(settings: Settings, triples: int, entities: int, best: bool) -> Settings:
+def _sized(settings: Settings, triples: int, entities: int) -> Settings:
     """With the sizes that follow from the graph's."""
     if triples < _FEW_TRIPLES or entities > _MANY_ENTITIES:
         settings["dim"] = min(settings["dim"], 128)
@@ -117,14 +122,23 @@ def _sized(settings: Settings, triples: int, entities: int, best: bool) -> Setti
     most = min(_MOST_EPOCHS, max(_USUAL_EPOCHS, _ENOUGH_STEPS * batch // triples))
     settings["epochs"] = min(most, max(_FEWEST_EPOCHS, round(settings.pop("queries") / triples)))
     settings["validation_triples"] = min(3000, max(300, settings.pop("check_pairs") // entities))
-    return settings | (scaled({"circles": 1} | settings, TABLES["best"]) if best else {})
+    return settings
 
 
-def _checks(recipe: Recipe, triples: int, entities: int) -> Settings:
+def _best(fast: Settings, asked: Settings, kind: type[EdgeModel]) -> Settings:
+    """An ensemble of the fast model where that can be, and else a larger one."""
+    given: Settings = {"circles": 1, "members": 1} | fast
+    ensemble, larger = (
+        given | scaled(given, TABLES["best"][way]) for way in ("ensemble", "larger")
+    )
+    return (
+        ensemble if "dim" not in asked and can_split(kind, Recipe(**ensemble | asked)) else larger
+    )
+
+
+def _checks(recipe: Recipe, facts: Facts) -> Settings:
     """Fewer, where they would take long beside the training. Both are counted in distances."""
-    allowed = max(_CHEAP_CHECKS, _CHECKING * recipe.epochs * triples * recipe.negatives)
-    return {
-        "checks": max(
-            1, min(recipe.checks, int(allowed / (2 * recipe.validation_triples * entities)))
-        )
-    }
+    entities, rows = len(facts.entities), len(facts.entities) + 6 * len(facts.relations)
+    cost = 2 * min(recipe.validation_triples, len(facts.valid)) * entities + _SAVING * rows
+    allowed = max(_CHEAP_CHECKS, _CHECKING * recipe.epochs * len(facts.train) * recipe.negatives)
+    return {"checks": max(1, min(recipe.checks, int(allowed / cost)))}

@@ -1,10 +1,11 @@
 """A short race on the validation triples, which picks a preset and its regularisation."""
 
 import math
-import time
 from dataclasses import replace
 
 from dglkepa.data.facts import Facts, no_triples
+from dglkepa.ops.compiling import clock
+from dglkepa.progress import log
 from dglkepa.training.building import ModelClass, start_model
 from dglkepa.training.loop import Trainer
 from dglkepa.training.presets import TABLES, Settings, entrants, is_labelled, scaled
@@ -43,16 +44,15 @@ def raced_recipe(
         or 2 * len(facts.train) > _MOST_QUERIES
     ):
         return leader
-    deadline, noise = time.monotonic() + seconds, _NOISE / math.sqrt(ranked)
+    log.info("Choosing a preset and its regularisation, by short trials.")
+    deadline, noise = clock() + seconds, _NOISE / math.sqrt(ranked)
     measure = accuracy_on(facts) if is_labelled(facts) else mrr_on(facts, ranked)
 
     def score(recipe: Recipe) -> float:
         trial = _trial(recipe, len(facts.train))
         model = start_model(facts, trial, kind).to(device)
         trainer = Trainer(model, plan_stages(model, replace(facts, valid=no_triples()), trial))
-        is_late = time.monotonic() > deadline or any(
-            time.monotonic() > deadline for _ in trainer.steps()
-        )
+        is_late = clock() > deadline or any(clock() > deadline for _ in trainer.steps())
         if is_late or trainer.progress.ending == "diverged":
             return -math.inf
         return measure(model) + TABLES["presets"][recipe.preset].get("head_start", 0)
@@ -73,7 +73,14 @@ def raced_recipe(
 
 
 def _trial(recipe: Recipe, triples: int) -> Recipe:
-    """A small, short form of `recipe`, with no readout."""
+    """A small, short form of `recipe`, with no readout. Of an ensemble, it has one member."""
+    count = recipe.members
+    recipe = recipe.but(
+        members=1,
+        dim=recipe.dim // count,
+        epochs=-(-recipe.epochs // count),
+        rate=recipe.rate * count**0.5,
+    )
     return recipe.but(
         dim=min(recipe.dim, max(32, recipe.dim // 8 * 2)),
         negatives=min(recipe.negatives, 128),

@@ -1,12 +1,12 @@
 """Making the most of training that is stopped, with no change to how it would have gone on."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from dglkepa.errors import InputError
+from dglkepa.ops.compiling import clock
 from dglkepa.training.averaging import Average
 from dglkepa.training.loop import Trainer
 from dglkepa.training.progress import Check, Status, Weights
@@ -71,20 +71,20 @@ class Stopper:
     @contextmanager
     def racing(self) -> Iterator[float]:
         """The seconds that the race of presets may take. Training has the rest."""
-        began, allowed = time.monotonic(), self.seconds / 4
+        began, allowed = clock(), self.seconds / 4
         yield allowed
-        self.seconds -= min(allowed, time.monotonic() - began)
+        self.seconds -= min(allowed, clock() - began)
 
     def start_clock(self, last_fit: float) -> None:
         """`last_fit` is its steps, as a share of the last stage's."""
-        self._last_fit, self._stage, self._began = last_fit, "", time.monotonic()
+        self._last_fit, self._stage, self._began = last_fit, "", clock()
         self._deadline = self._began + self.seconds
         self.out_of_time = False
         self._spare = self._allowed = math.inf  # for all that follows a stop; for its present stage
 
     def should_stop(self, status: Status) -> bool:
         """Whether training should stop after this step."""
-        is_interrupted, now = self.interrupts(status), time.monotonic()
+        is_interrupted, now = self.interrupts(status), clock()
         if status.stage != self._stage:
             self._stage, self._began = status.stage, now
         left = self._deadline - now
@@ -106,7 +106,7 @@ class Stopper:
         """After a stop: fit this stage into its share of the time that was left. It is true if
         the stage is interrupted."""
         status, step = trainer.status(), trainer.progress.step
-        is_interrupted, now = self.interrupts(status), time.monotonic()
+        is_interrupted, now = self.interrupts(status), clock()
         if step == 1:  # the first may compile kernels, and is not timed
             is_last = trainer.stage.last_step is not None
             self._allowed = self._spare / (1 if is_last else 1 + self._to_follow(status))

@@ -76,8 +76,11 @@ class LocalStore:
         """Step every weight that has a gradient, at `pace` times its rate."""
         for name, weight in self.shared.items():
             if weight.grad is not None:
-                rows, rate = _rows(weight), pace * self._rate(name)
-                update_rows(rows, self.squares.get(name), None, _rows(weight.grad), rate)
+                ids, gradient = None, weight.grad
+                if gradient.is_sparse:
+                    ids, gradient = gradient._indices()[0], gradient._values()
+                rate = pace * self._rate(name)
+                update_rows(_rows(weight), self.squares.get(name), ids, _rows(gradient), rate)
                 weight.grad = None
         for name, ids, gradients in self._row_gradients():
             keep = 1 - self.recipe.shrink * pace * (name in self._shrinking)

@@ -7,8 +7,7 @@ import pytest
 import torch
 
 import dglkepa
-from dglkepa import InputError, Run
-from dglkepa._dgl import dgl
+from dglkepa import InputError, Run, dgl
 from dglkepa.nn import MODELS
 from dglkepa.storage import folder as storage
 from tests.graphs import VILLAGE, numbered, random_facts

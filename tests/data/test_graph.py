@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import dglkepa
-from dglkepa._dgl import dgl
+from dglkepa import dgl
 from dglkepa.data.graph import edge_triples, to_heterograph
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts

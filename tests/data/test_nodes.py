@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import dglkepa
-from dglkepa._dgl import dgl
+from dglkepa import dgl
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.schema import UNTYPED
 from dglkepa.data.sources import read_facts

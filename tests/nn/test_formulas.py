@@ -5,8 +5,7 @@ import math
 import pytest
 import torch
 
-from dglkepa import InputError, nn
-from dglkepa._dgl import dgl
+from dglkepa import InputError, dgl, nn
 
 
 def worked(model, **weights):

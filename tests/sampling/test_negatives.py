@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from dglkepa import InputError
-from dglkepa._dgl import dgl
+from dglkepa import InputError, dgl
 from dglkepa.data.triples import Queries
 from dglkepa.sampling import TruncatedNegativeSampler, neighbour_graph, truncated
 from dglkepa.sampling.batches import Batches, head_chances

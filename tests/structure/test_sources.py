@@ -9,8 +9,7 @@ import pytest
 import torch
 
 import dglkepa
-from dglkepa import InputError, analyze_structures
-from dglkepa._dgl import dgl
+from dglkepa import InputError, analyze_structures, dgl
 from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.structure import Evidence, structure_of

@@ -6,8 +6,7 @@ import pyarrow.parquet
 import pytest
 
 import dglkepa
-from dglkepa import InputError, Run
-from dglkepa._dgl import dgl
+from dglkepa import InputError, Run, dgl
 from dglkepa.api import scorers
 from dglkepa.data.facts import no_triples
 from dglkepa.sampling.mistakes import corrupt

@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +21,7 @@ STAGED = SMALL | {"model": "transd", "recipe": "paper"}
 def statuses(monkeypatch):
     """The list that a run's `on_step` is to fill. On the time limit's clock, each takes 1 s."""
     seen = []
-    monkeypatch.setattr(stopping, "time", SimpleNamespace(monotonic=lambda: len(seen)))
+    monkeypatch.setattr(stopping, "clock", lambda: len(seen))
     return seen
 
 

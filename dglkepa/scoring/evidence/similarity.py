@@ -1,6 +1,7 @@
 """Whether a candidate's vector is like those of the query's known answers."""
 
 import numpy as np
+import torch
 from torch.nn.functional import normalize
 
 from dglkepa.data.index import TripleIndex
@@ -24,17 +25,23 @@ class Similarity(Evidence):
 
     def __init__(self, model: EdgeModel, index: TripleIndex) -> None:
         self.index = index
-        self.units = array(normalize(model.entities["embedding"].detach().cpu().nan_to_num(0)))
+        self.vectors = array(model.entities["embedding"].detach().cpu().float())
+        self._scales = np.full(len(self.vectors), -1, np.float32)
 
     def columns(self, pairs: Pairs) -> np.ndarray:
-        shared, spans = (self.units, self.index.answers, MOST_VECTORS), self.index.spans(*pairs[:2])
+        shared, spans = (
+            (self.vectors, self._scales, self.index.answers, MOST_VECTORS),
+            self.index.spans(*pairs[:2]),
+        )
         return pairs.fill(len(self.names), cosines, shared, spans, pairs.anchor)
 
     def reasons(self, query: Query, words: Wording) -> list[Reason]:
         members = np.setdiff1d(self.index.answers_to(*query[:2]), query.answer)
         if not len(members):
             return []
-        found = self.units[members] @ self.units[query.answer]
+        rows = torch.from_numpy(self.vectors[np.append(members, query.answer)])
+        units = normalize(rows.nan_to_num(0)).numpy()
+        found = units[:-1] @ units[-1]
         like = members[found.argmax()]
         premise = words.fact(query.anchor, query.relation, like)
         likeness = (

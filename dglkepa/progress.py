@@ -1,0 +1,5 @@
+"""What the library is doing, for those who wait. The command line shows it."""
+
+import logging
+
+log = logging.getLogger("dglkepa")
