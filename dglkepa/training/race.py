@@ -74,18 +74,17 @@ def raced_recipe(
 
 def _trial(recipe: Recipe, triples: int) -> Recipe:
     """A small, short form of `recipe`, with no readout. Of an ensemble, it has one member."""
-    count = recipe.members
-    recipe = recipe.but(
-        members=1,
-        dim=recipe.dim // count,
-        epochs=-(-recipe.epochs // count),
-        rate=recipe.rate * count**0.5,
-    )
+    dim, planned = recipe.dim // recipe.members, -(-recipe.epochs // recipe.members)
+    epochs = min(-(-planned // _SHORTER), _MOST_EPOCHS, _MOST_QUERIES // triples)
     return recipe.but(
-        dim=min(recipe.dim, max(32, recipe.dim // 8 * 2)),
+        members=1,
+        dim=min(dim, max(64, dim // 8 * 2)),
         negatives=min(recipe.negatives, 128),
         draws=recipe.draws and min(recipe.draws, 8),
-        epochs=min(-(-recipe.epochs // _SHORTER), _MOST_EPOCHS, _MOST_QUERIES // triples),
+        epochs=epochs,
+        rate=recipe.rate * recipe.members**0.5,
+        # Under Adagrad, a weight gets as far as its rate times the root of the steps.
+        map_rate=recipe.map_rate and recipe.map_rate * (planned / epochs) ** 0.5,
         average=recipe.average / 2,
         readout=False,
         checks=1,

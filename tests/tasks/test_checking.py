@@ -11,7 +11,7 @@ from dglkepa.api import scorers
 from dglkepa.data.facts import no_triples
 from dglkepa.sampling.mistakes import corrupt
 from dglkepa.tasks import checking
-from tests.graphs import VILLAGE, random_facts
+from tests.graphs import random_facts
 
 
 def names(facts, triples):
@@ -123,18 +123,10 @@ def test_hidden_facts_lead_the_missing_list(village):
     assert "each of 7 queries" in run.missing(queries=7).notes[0]
 
 
-def test_missing_facts_of_one_relation_with_evidence(tmp_path, cli):
-    dglkepa.fit(VILLAGE, preset="sparse", dim=32, epochs=40, out=tmp_path / "run")
-    found = cli("missing", tmp_path / "run", "--relation", "part_of", "--explain", "--json").json
+def test_missing_facts_of_one_relation_with_evidence(village, cli):
+    found = cli("missing", village.folder, "--relation", "part_of", "--explain", "--json").json
     best = found["predictions"][0]
     assert (best["head"], best["tail"], bool(best["evidence"])) == ("finger", "body", True)
-
-
-def test_the_preset_that_wins_the_race_lists_that_fact_too(village, cli):
-    found = cli("missing", village.folder, "--relation", "part_of", "--explain", "--json").json
-    # It all but ties with a sibling or two, such as "ear part_of face".
-    best = [(row["head"], row["tail"], bool(row["evidence"])) for row in found["predictions"][:3]]
-    assert ("finger", "body", True) in best
 
 
 def test_the_relation_between_two_entities(village, cli):
