@@ -17,6 +17,7 @@ from dglkepa.data.options import ReadOptions
 from dglkepa.data.sources import read_facts
 from dglkepa.tasks.measuring import measure
 from dglkepa.training.refitting import last_fit
+from dglkepa.training.trainers import Trainers
 
 
 def split(facts, triples, shares):
@@ -36,7 +37,9 @@ def main():
             started, model, checkpoint = time.process_time(), run.model, run.state.checkpoint
             if refit is not False:
                 checkpoint.progress.refit = refit
-                model = last_fit(model, run.facts, run.recipe, checkpoint, "cpu", lambda _: False)
+                model = last_fit(
+                    model, run.facts, run.recipe, checkpoint, Trainers(), lambda _: False
+                )
             seconds = time.process_time() - started
             found = measure(model, outer, "test", run.scorer_for(model, outer))
             mrrs = found.filtered["mrr"], found.with_circles["filtered"]["mrr"]

@@ -4,6 +4,8 @@ Its tensors say that they are on `meta`. They refuse `numpy()`, and any operatio
 that CUDA would refuse, so code that forgets to move a tensor fails here too.
 """
 
+from collections import Counter
+
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -11,6 +13,10 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 DEVICE = torch.device("meta")
 aten = torch.ops.aten
 _TAKE_CPU_INDICES = {aten.index.Tensor, aten.index_put_.default, aten.index_put.default}
+_WAIT = {"_local_scalar_dense", "nonzero", "_unique2", "unique_consecutive", "equal", "bincount"}
+_WAIT |= {"masked_select", "repeat_interleave"}
+TRANSFERS = Counter()
+"""The operations that would copy between the devices, or make the CPU wait for a result."""
 
 
 class OnGpu(torch.Tensor):
@@ -26,6 +32,7 @@ class OnGpu(torch.Tensor):
         return tensor
 
     def tolist(self):
+        TRANSFERS["tolist"] += 1
         return self.held.tolist()
 
     def __repr__(self):
@@ -50,6 +57,11 @@ def _run(operation, arguments, keywords):
     is_there = any(isinstance(tensor, OnGpu) for tensor in tensors)
     if not is_there and keywords.get("device") != DEVICE:
         return operation(*arguments, **keywords)
+    uploads = any(not isinstance(x, OnGpu) and x.dim() for x in tensors)
+    masks = operation in _TAKE_CPU_INDICES and any(x.dtype == torch.bool for x in tensors[1:])
+    downloads = is_there and (keywords.get("device") or DEVICE) != DEVICE
+    if uploads or masks or downloads or operation.overloadpacket.__name__ in _WAIT:
+        TRANSFERS[operation] += 1
     if operation in _TAKE_CPU_INDICES:
         tensors = [arguments[0], *arguments[2:3]]
     if is_there and operation is not aten.copy_.default:

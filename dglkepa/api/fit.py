@@ -2,24 +2,28 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from dglkepa.api.cluster import FilePath, hand_over, lead, leading
+from dglkepa.api.cluster import lead, leading
 from dglkepa.api.destination import destination
+from dglkepa.api.loading import FilePath
 from dglkepa.api.request import read_request
 from dglkepa.api.run import Run
-from dglkepa.api.starting import choose_start, text_model_for
-from dglkepa.api.training import completed, last_fit_share, train_here, with_scorer
+from dglkepa.api.saving import write_state
+from dglkepa.api.starting import make_plan
+from dglkepa.api.training import completed, trained, with_scorer
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions
 from dglkepa.distributed.supervisor import DEFAULT_TIMEOUT
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import tables_on_disk
 from dglkepa.ops import threads as using_threads
 from dglkepa.ops.devices import usable_device
 from dglkepa.training.progress import Status
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stopping import Stopper
+from dglkepa.training.trainers import Trainers
 
 
 def fit(
@@ -65,40 +69,39 @@ def fit(
     With a `hosts` file, `data` is what `partition` wrote, and the other hosts call `join`. A
     process or host that is stuck or absent for `timeout` seconds ends the job with a `JobError`.
     """
-    stopper, placed = Stopper(on_step, max_seconds), str(usable_device(device))
+    stopper, trainers = Stopper(on_step, max_seconds), Trainers(str(usable_device(device)))
     options = (options or ReadOptions()).taking(settings)
     with using_threads(threads), ExitStack() as until_saved:
         with leading(data, hosts, workers, device, threads, timeout) as supervisor:
-            # 1. Lock the folder, read the data, and find the weights to start from.
+            # 1. Load the data, and the run that is to go on.
             target = until_saved.enter_context(destination(out, overwrite, resume))
             request = read_request(data, options, model, recipe, features, settings)
             resumed = Run.load(target.resumed, request.kind) if target.resumed else None
-            had_ended = resumed and resumed.progress.ending
-            start = choose_start(request, resumed, init_from, placed, stopper)
-            text_model = text_model_for(start, request, resumed)
-            progress = start.checkpoint.progress
-            keeps_last_fit = refit in (None, progress.refit)
-            progress.refit = progress.refit if refit is None else refit
-            if resumed and had_ended and resumed.state.final_model and not progress.ending:
+
+            # 2. Plan: the recipe, and the weights to start from.
+            with tables_on_disk.on(supervisor is not None):
+                plan = make_plan(request, resumed, init_from, refit, trainers, stopper)
+            if plan.outdates_last_fit:
                 target.spare_the_run()  # checkpoints have no last fit
             if on_start:
-                on_start(start.facts)
+                on_start(plan.start.facts)
 
-            # 2. Train, saving at every check.
-            stopper.start_clock(last_fit_share(start.facts, progress.refit))
-            if resumed and progress.ending:
-                trained = resumed.state
-            elif supervisor is None:
-                trained = train_here(start, placed, target.checkpoints, stopper.watch)
+            # 3. Train, saving at every check, and make the last fit.
+            if plan.trained:
+                stopper.start_clock(0)
+                state, is_saved = completed(plan.trained, trainers, stopper), False
+            elif supervisor:
+                state, is_saved = lead(supervisor, plan.start, stopper, target.checkpoints), False
             else:
-                hand_over(supervisor, start, target.checkpoints)
-                del start, request, resumed  # the first worker has its own copy
-                trained = lead(supervisor, stopper.should_stop)
+                save = partial(write_state, target.checkpoints) if target.checkpoints else None
+                state, is_saved = trained(plan.start, trainers, stopper, save)
 
-        # 3. Fit the scorer and a model of all facts, and save them too.
-        state = trained if keeps_last_fit else replace(trained, final_model=None)
-        state = completed(state, placed, stopper)
-        if not stopper.interrupted:
-            state = with_scorer(state, placed, text_model)
-        folder = target.finish(state, is_saved=state is trained, interrupted=stopper.interrupted)
-    return Run(state, folder)
+        # 4. Fit the scorer.
+        whole = (
+            state if stopper.interrupted else with_scorer(state, trainers.device, plan.text_model)
+        )
+
+        # 5. Save.
+        is_saved = (is_saved and whole is state) or (resumed is not None and whole is resumed.state)
+        folder = target.finish(whole, is_saved, stopper.interrupted)
+    return Run(whole, folder)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dglkepa.api.cluster import is_split, read_data
+from dglkepa.api.loading import is_split, read_data
 from dglkepa.api.texts import load_text_model, node_features
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions

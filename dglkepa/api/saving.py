@@ -9,19 +9,24 @@ from typing import Any
 import numpy as np
 
 from dglkepa import __version__
-from dglkepa.data.facts import Facts
+from dglkepa.data.facts import Facts, Triples
 from dglkepa.errors import InputError
 from dglkepa.evaluation.thresholds import triple_distances
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.registry import CUSTOM, model_name
+from dglkepa.ops.launch import large_zeros
 from dglkepa.scoring.learnt import Learnt
 from dglkepa.storage.facts import read_facts, write_facts
 from dglkepa.storage.folder import commit, damaged, read_manifest, read_tensors, write_tensors
 from dglkepa.training.building import ModelClass, model_with
 from dglkepa.training.progress import Check, Checkpoint, Progress, Weights
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.store import is_per_entity
 
 KIND = "link prediction"
+ENTITIES = "#entities"
+"""In a worker's shard of a checkpoint: whose rows it has."""
+_OPTIMISER = "checkpoint_state"
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,13 @@ class RunState:
 
 
 def write_state(folder: Path, state: RunState) -> None:
+    files = write_facts(folder, state.facts) | write_roles(folder, tensor_roles(state))
+    if state.learnt is not None:
+        files["scorer"] = write_tensors(folder, "scorer", state.learnt.to_tensors())
+    commit_state(folder, state, files)
+
+
+def tensor_roles(state: RunState) -> dict[str, Weights]:
     checkpoint = state.checkpoint
     weights = {
         "weights": state.model.state_dict(),
@@ -54,44 +66,59 @@ def write_state(folder: Path, state: RunState) -> None:
         "checkpoint_weights": checkpoint.current,
         "checkpoint_best": checkpoint.best,
     }
-    files = write_facts(folder, state.facts)
-    written: list[tuple[Weights, str]] = []
-    for role, each in weights.items():
-        if each:
-            same = (name for other, name in written if _are_equal(each, other))
-            files[role] = next(same, None) or write_tensors(folder, "weights", each)
-            written.append((each, files[role]))
-    if state.has_optimiser:
-        files["checkpoint_state"] = write_tensors(folder, "optimiser", checkpoint.state)
-    if state.learnt is not None:
-        files["scorer"] = write_tensors(folder, "scorer", state.learnt.to_tensors())
-    details: dict[str, Any] = {
-        "dglkepa_version": __version__,
-        "recipe": state.recipe.model_dump(),
-        "kept": state.kept.model_dump(),
-        "progress": checkpoint.progress.model_dump(),
-    }
-    if state.recipe.model.startswith(CUSTOM):
-        details["sample_distances"] = _sample_distances(state).tolist()
-    commit(folder, KIND, files, details)
+    roles = {role: each for role, each in weights.items() if each}
+    return roles | ({_OPTIMISER: checkpoint.state} if state.has_optimiser else {})
+
+
+def write_roles(folder: Path, roles: dict[str, Weights]) -> dict[str, str]:
+    """Each role's file. Equal weights share one."""
+    files: dict[str, str] = {}
+    for role, tensors in roles.items():
+        same = (name for other, name in files.items() if _are_equal(tensors, roles[other]))
+        stem = "optimiser" if role == _OPTIMISER else "weights"
+        files[role] = next(same, None) or write_tensors(folder, stem, tensors)
+    return files
 
 
 def _are_equal(one: Weights, other: Weights) -> bool:
     return one.keys() == other.keys() and all(one[k].cpu().equal(other[k].cpu()) for k in one)
 
 
-def _sample_distances(state: RunState) -> np.ndarray:
-    """Those of a few facts. They tell whether a user's class still has the run's formula."""
-    train = state.facts.train
-    return np.nan_to_num(triple_distances(state.model, train[:: -(-len(train) // 16)]))
+def commit_state(
+    folder: Path,
+    state: RunState,
+    files: dict[str, str],
+    probe: tuple[EdgeModel, Triples] | None = None,
+) -> None:
+    """`probe` stands for the model and its `probe_triples`, where it lacks their rows."""
+    details: dict[str, Any] = {
+        "dglkepa_version": __version__,
+        "recipe": state.recipe.model_dump(),
+        "kept": state.kept.model_dump(),
+        "progress": state.checkpoint.progress.model_dump(),
+    }
+    if state.recipe.model.startswith(CUSTOM):
+        probe = probe or (state.model, probe_triples(state.facts))
+        details["sample_distances"] = _sample_distances(*probe).tolist()
+    commit(folder, KIND, files, details)
 
 
-def read_state(folder: Path, kind: ModelClass = None) -> RunState:
+def probe_triples(facts: Facts) -> Triples:
+    """A few facts, whose distances tell whether a user's class still has the run's formula."""
+    return facts.train[:: -(-len(facts.train) // 16)].copy()
+
+
+def _sample_distances(model: EdgeModel, triples: Triples) -> np.ndarray:
+    return np.nan_to_num(triple_distances(model, triples))
+
+
+def read_state(folder: Path, kind: ModelClass = None, facts: Facts | None = None) -> RunState:
+    """`facts` are the run's, if they are at hand."""
     while True:
         manifest = read_manifest(folder, KIND)
         # Training may save anew, and remove the files, while they are being read.
         try:
-            state = _read_state(folder, manifest, kind)
+            state = _read_state(folder, manifest, kind, facts)
             if state.has_optimiser or read_manifest(folder, KIND) == manifest:
                 return state
         except (InputError, FileNotFoundError):
@@ -110,20 +137,25 @@ def saved_facts(folder: Path) -> Facts:
         raise damaged(folder, "its names and triples cannot be read") from None
 
 
-def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> RunState:
-    read = cache(partial(read_tensors, folder))
+def _read_state(
+    folder: Path, manifest: dict[str, Any], kind: ModelClass, facts: Facts | None
+) -> RunState:
+    read = cache(partial(_read_whole, folder))
+
+    def names(role: str) -> tuple[str, ...]:
+        """Of its file, or of its shards."""
+        return tuple(name for key, name in manifest["files"].items() if key.split(":")[0] == role)
 
     def tensors(role: str) -> Weights:
-        files = manifest["files"]
-        return dict(read(files[role])) if role in files else {}
+        return dict(read(names(role)))
 
     is_custom = False
     try:
-        facts, recipe = read_facts(folder, manifest["files"]), Recipe(**manifest["recipe"])
+        facts, recipe = facts or read_facts(folder, manifest["files"]), Recipe(**manifest["recipe"])
         is_custom, final = recipe.model.startswith(CUSTOM), tensors("final_weights")
         if kind is not None and not is_custom and model_name(kind) != recipe.model:
             raise InputError(f"The run in {folder} is of {recipe.model}, not of {kind.__name__}.")
-        has_optimiser = (folder / manifest["files"].get("checkpoint_state", "")).is_file()
+        has_optimiser = all((folder / name).is_file() for name in names(_OPTIMISER) or [""])
         state = RunState(
             facts,
             recipe,
@@ -134,7 +166,7 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
                 Progress.model_validate({"refit": bool(final) or None} | manifest["progress"]),
                 tensors("checkpoint_weights"),
                 tensors("checkpoint_best"),
-                tensors("checkpoint_state") if has_optimiser else {},
+                tensors(_OPTIMISER) if has_optimiser else {},
             ),
             model_with(final, facts, recipe, kind) if final else None,
             Learnt.from_tensors(saved, len(facts.relations))
@@ -143,7 +175,10 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
             has_optimiser,
         )
         if is_custom and not np.allclose(
-            _sample_distances(state), manifest["sample_distances"], rtol=1e-3, atol=1e-3
+            _sample_distances(state.model, probe_triples(facts)),
+            manifest["sample_distances"],
+            rtol=1e-3,
+            atol=1e-3,
         ):
             raise _another_class(folder, recipe, "it gives other distances")
         return state
@@ -153,6 +188,19 @@ def _read_state(folder: Path, manifest: dict[str, Any], kind: ModelClass) -> Run
         if is_custom:
             raise _another_class(folder, recipe, "the saved weights do not fit it") from error
         raise damaged(folder, "its settings, names and weights do not fit together") from None
+
+
+def _read_whole(folder: Path, names: tuple[str, ...]) -> Weights:
+    """Shards are joined. A large table then lies on disk."""
+    shards = [read_tensors(folder, name) for name in names]
+    if not shards or ENTITIES not in shards[0]:
+        return shards[0] if shards else {}
+    ids, whole = [shard.pop(ENTITIES) for shard in shards], shards[0].copy()
+    for key in filter(is_per_entity, whole):
+        whole[key] = large_zeros(sum(map(len, ids)), *whole[key].shape[1:])
+        for own, shard in zip(ids, shards, strict=True):
+            whole[key].index_copy_(0, own, shard[key])
+    return whole
 
 
 def _another_class(folder: Path, recipe: Recipe, reason: str) -> InputError:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from dglkepa.api.saving import RunState
+from dglkepa.data.disk import counted
 from dglkepa.data.facts import Facts
 from dglkepa.data.index import TripleIndex
 from dglkepa.nn.base import EdgeModel
@@ -98,13 +99,17 @@ class Scorers:
     @cached_property
     def unlearnt(self) -> np.ndarray:
         """The entities whose vectors have nothing to go on."""
-        triples = self.facts.known() if self.state.final_model else self.facts.train
-        uses = np.bincount(triples[:, ::2].ravel(), minlength=len(self.facts.entities))
+        facts = self.facts
+        uses = (
+            facts.degrees
+            if self.state.final_model
+            else counted(facts.train[:, ::2], len(facts.entities))
+        )
         return (uses == 0) & (not self.state.recipe.feature_width)
 
     @cached_property
     def _index(self) -> TripleIndex:
-        return self.facts.index(self.facts.known())
+        return self.facts.index(self.facts.train, self.facts.valid, self.facts.test)
 
     @cached_property
     def _kept_scorer(self) -> Path | None:

@@ -1,12 +1,13 @@
 """The three ways in which training starts: afresh, from a checkpoint, and from another run."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from dglkepa.api.cluster import FilePath
+from dglkepa.api.loading import FilePath
 from dglkepa.api.request import Request
 from dglkepa.api.resuming import facts_to_resume
 from dglkepa.api.run import Run
+from dglkepa.api.saving import RunState
 from dglkepa.api.texts import load_text_model
 from dglkepa.data.facts import Facts
 from dglkepa.errors import InputError
@@ -20,11 +21,40 @@ from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import Start
 from dglkepa.training.stopping import Stopper
 from dglkepa.training.store import fresh_squares
+from dglkepa.training.trainers import Trainers
 
 _ENCODER = ("encoder", "encoder_layers", "feature_width")
 
 
-def choose_start(
+class Plan(NamedTuple):
+    start: Start
+    text_model: TextModel | None
+    trained: RunState | None
+    """A resumed run that has no training left."""
+    outdates_last_fit: bool
+    """Whether a finished run is to train further."""
+
+
+def make_plan(
+    request: Request,
+    resumed: Run | None,
+    init_from: Run | FilePath | None,
+    refit: bool | None,
+    trainers: Trainers,
+    stopper: Stopper,
+) -> Plan:
+    was_whole = bool(resumed and resumed.progress.ending and resumed.state.final_model)
+    start = _choose_start(request, resumed, init_from, trainers.device, stopper)
+    trainers.check(start.recipe)
+    progress, done = start.checkpoint.progress, None
+    if resumed and progress.ending:
+        keeps_last_fit = refit in (None, progress.refit)
+        done = resumed.state if keeps_last_fit else replace(resumed.state, final_model=None)
+    progress.refit = progress.refit if refit is None else refit
+    return Plan(start, _text_model(start, request, resumed), done, was_whole and not done)
+
+
+def _choose_start(
     request: Request,
     resumed: Run | None,
     init_from: Run | FilePath | None,
@@ -39,7 +69,7 @@ def choose_start(
     return start_from(earlier, request)
 
 
-def text_model_for(start: Start, request: Request, resumed: Run | None) -> TextModel | None:
+def _text_model(start: Start, request: Request, resumed: Run | None) -> TextModel | None:
     """Loaded before training, also where only an earlier run's recipe names it."""
     is_done = resumed and resumed.state.learnt and start.checkpoint.progress.ending
     if request.text_model or is_done or not (start.recipe.names and start.recipe.circles):

@@ -1,30 +1,28 @@
 """Driving a trainer to its end or to a stop, and the run that this leaves."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
 
 import torch
 
-from dglkepa.api.saving import RunState, write_state
+from dglkepa.api.saving import RunState
 from dglkepa.data.facts import Facts
-from dglkepa.errors import DivergedError, InputError
+from dglkepa.errors import DivergedError
 from dglkepa.lexical.model import TextModel
-from dglkepa.nn.base import EdgeModel
+from dglkepa.progress import log
 from dglkepa.scoring.fitting import fit_scorer
-from dglkepa.training.building import model_with
 from dglkepa.training.loop import Trainer
 from dglkepa.training.progress import Checkpoint
-from dglkepa.training.recipe import Recipe
 from dglkepa.training.refitting import SHORT_FIT, last_fit
-from dglkepa.training.stages import Start, last_stage, plan_stages
+from dglkepa.training.stages import Start, last_stage
 from dglkepa.training.stopping import Kept, RecentMean, Stopper
+from dglkepa.training.trainers import Trainers
 
 ShouldStop = Callable[[Trainer], bool]
+Save = Callable[[RunState], None]
 
 
-def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -> Kept | None:
+def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], object]) -> Kept | None:
     """Train, saving at each check but the last. A stop gives the best weights of that moment."""
     progress, recent = trainer.progress, RecentMean(trainer)
     for check in trainer.steps():
@@ -36,9 +34,23 @@ def drive(trainer: Trainer, should_stop: ShouldStop, save: Callable[[], None]) -
     return None
 
 
-def train(
-    trainer: Trainer, facts: Facts, recipe: Recipe, folder: Path | None, should_stop: ShouldStop
+def trained(
+    start: Start, trainers: Trainers, stopper: Stopper, save: Save | None
+) -> tuple[RunState, bool]:
+    """Train and make the last fit, in one process or as one of the workers. It gives the run, and
+    whether its last checkpoint is all of it."""
+    stopper.start_clock(last_fit_share(start.facts, start.checkpoint.progress.refit))
+    state = _train(start, trainers, stopper.watch, save)
+    whole = completed(state, trainers, stopper)
+    return whole, whole is state
+
+
+def _train(
+    start: Start, trainers: Trainers, should_stop: ShouldStop, save: Save | None
 ) -> RunState:
+    facts, recipe, model = start.facts, start.recipe, trainers.placed(start.model, start.recipe)
+    trainer = Trainer(model, trainers.stages(model, facts, recipe), start.checkpoint)
+
     def state(last: Kept | None = None) -> RunState:
         """The run so far. It keeps the best check, or `last` if that is better."""
         checkpoint = trainer.checkpoint()
@@ -52,30 +64,21 @@ def train(
             )
         if trainer.progress.ending == "diverged":
             checkpoint = replace(checkpoint, current=checkpoint.best, state={})
-        model = model_with(weights, facts, recipe, type(trainer.model))
-        return RunState(facts, recipe, model, kept, checkpoint)
+        best = trainers.model_with(weights, facts, recipe, type(model))
+        return RunState(facts, recipe, best, kept, checkpoint)
 
-    def save() -> None:
-        if folder is not None:
-            write_state(folder, state())
-
-    result = state(drive(trainer, should_stop, save))
-    if folder is not None:
-        write_state(folder, result)
+    result = state(drive(trainer, should_stop, lambda: save and save(state())))
+    if save:
+        save(result)
+    result.checkpoint.current = trainers.detached(result.checkpoint.current)
     return result
-
-
-def train_here(start: Start, device: str, folder: Path | None, should_stop: ShouldStop) -> RunState:
-    facts, recipe, model, checkpoint = start
-    _place(model, recipe, device)
-    trainer = Trainer(model, plan_stages(model, facts, recipe), checkpoint)
-    return train(trainer, facts, recipe, folder, should_stop)
 
 
 def with_scorer(state: RunState, device: str, text_model: TextModel | None = None) -> RunState:
     """The run with its scorer fitted, unless it has one or its recipe wants none."""
     if state.learnt or not state.recipe.circles or state.checkpoint.progress.ending == "diverged":
         return state
+    log.info("Fitting the scorer.")
     model = state.model.computing_on(torch.device(device))
     learnt = fit_scorer(model, state.facts, state.recipe_as_trained, text_model=text_model)
     return replace(state, learnt=learnt)
@@ -83,10 +86,10 @@ def with_scorer(state: RunState, device: str, text_model: TextModel | None = Non
 
 def last_fit_share(facts: Facts, refit: bool | None) -> float:
     """The steps of the short fit that ends even a stopped run, as a share of the last stage's."""
-    return SHORT_FIT if refit is None and len(facts.known()) > len(facts.train) else 0
+    return SHORT_FIT if refit is None and len(facts.valid) + len(facts.test) else 0
 
 
-def completed(state: RunState, device: str, stopper: Stopper) -> RunState:
+def completed(state: RunState, trainers: Trainers, stopper: Stopper) -> RunState:
     """The run with all that follows its training: the last fit, and first, if the time limit
     stopped it, its later stages. Its checkpoint stays, for training to go on from."""
     facts, checkpoint = state.facts, state.checkpoint
@@ -94,7 +97,7 @@ def completed(state: RunState, device: str, stopper: Stopper) -> RunState:
     if state.final_model or ending == "diverged":
         return state
     if not ending and stopper.out_of_time and not stopper.interrupted:
-        state, checkpoint = _with_later_stages(state, device, stopper)
+        state, checkpoint = _with_later_stages(state, trainers, stopper)
 
     def should_stop(trainer: Trainer) -> bool:
         if not ending:
@@ -106,31 +109,23 @@ def completed(state: RunState, device: str, stopper: Stopper) -> RunState:
     if not ending:
         progress = checkpoint.progress.model_copy(update={"history": [state.kept]})
         checkpoint = replace(checkpoint, progress=progress)
-    final = last_fit(state.model, facts, state.recipe, checkpoint, device, should_stop)
+    final = last_fit(state.model, facts, state.recipe, checkpoint, trainers, should_stop)
     return replace(state, final_model=final) if final else state
 
 
 def _with_later_stages(
-    state: RunState, device: str, stopper: Stopper
+    state: RunState, trainers: Trainers, stopper: Stopper
 ) -> tuple[RunState, Checkpoint]:
     """The run, and the optimiser's state that goes with its weights."""
     if state.kept.stage == last_stage(state.model, state.recipe):
         return state, state.checkpoint
-    model = deepcopy(state.model).to(device)
-    stages = plan_stages(model, state.facts, state.recipe)
+    model = trainers.copy(state.model, state.facts, state.recipe)
+    stages = trainers.stages(model, state.facts, state.recipe)
     done = [stage.name for stage in stages].index(state.kept.stage) + 1
     start = state.checkpoint.optimiser_only() if stages[done].fine_tunes else None
     trainer = Trainer(model, stages[done:], start)
     if any(stopper.hurry(trainer) for _ in trainer.steps()) or not trainer.progress.best:
         return state, state.checkpoint
-    trainer.keep_best()
+    best = trainers.model_with(trainer.best, state.facts, state.recipe, type(model))
     state.checkpoint.progress.train_seconds += trainer.progress.train_seconds
-    return replace(state, model=model.cpu(), kept=trainer.progress.best), trainer.checkpoint()
-
-
-def _place(model: EdgeModel, recipe: Recipe, device: str) -> None:
-    if recipe.encoder and device != "cpu":
-        raise InputError(
-            "An encoder trains on the CPU only: PyPI's DGL passes no messages on a GPU."
-        )
-    model.to(device)
+    return replace(state, model=best, kept=trainer.progress.best), trainer.checkpoint()

@@ -55,7 +55,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Train several models with several seeds, and test which differences are real."""
-    from dglkepa.api.cluster import read_data
+    from dglkepa.api.loading import read_data
     from dglkepa.experiments import comparing, plots
     from dglkepa.training.recipe import Recipe
 

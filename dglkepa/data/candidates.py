@@ -57,17 +57,19 @@ class Candidates:
         self.types = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         """Each entity's node type, by its place in the schema."""
         self._ids = np.arange(num_entities)
-        self._set_of = np.full((2 * num_relations, len(counts)), len(counts) == 1, np.int32)
+        self.set_of = np.full((2 * num_relations, len(counts)), len(counts) == 1, np.int32)
+        """By directed relation and the anchor's type, the number of its set."""
         numbers: dict[frozenset[int], int] = {frozenset(): NOBODY, frozenset([0]): 1}
         for place, types in _joined_types(schema, num_relations).items() if schema else ():
-            self._set_of[place] = numbers.setdefault(frozenset(types), len(numbers))
-        self._allowed = np.zeros((len(numbers), len(counts)), bool)
+            self.set_of[place] = numbers.setdefault(frozenset(types), len(numbers))
+        self.allowed = np.zeros((len(numbers), len(counts)), bool)
+        """For each set, its node types."""
         for types_in_set, number in numbers.items():
-            self._allowed[number, list(types_in_set)] = True
+            self.allowed[number, list(types_in_set)] = True
 
     @property
     def is_everyone(self) -> bool:
-        return self._allowed.shape[1] == 1 and len(self._ids) == len(self.types)
+        return self.allowed.shape[1] == 1 and len(self._ids) == len(self.types)
 
     def only(self, ids: np.ndarray) -> Self:
         """The same, among these entities alone."""
@@ -82,12 +84,12 @@ class Candidates:
 
     def sets(self, anchor: np.ndarray | int, relation: np.ndarray | int) -> np.ndarray:
         """The number of each query's set. Relations are directed."""
-        return self._set_of[relation, self.types[anchor]]
+        return self.set_of[relation, self.types[anchor]]
 
     def __getitem__(self, number: int) -> EntitySet:
         ids = self._ids
-        if not self._allowed[number].all():
-            ids = ids[self._allowed[number][self.types[ids]]]
+        if not self.allowed[number].all():
+            ids = ids[self.allowed[number][self.types[ids]]]
         return EntitySet(ids, len(self.types))
 
     def sizes(self, sets: np.ndarray) -> np.ndarray:
@@ -96,15 +98,15 @@ class Candidates:
     def allow(self, sets: np.ndarray, ids: np.ndarray) -> NDArray[np.bool_]:
         """By node type: a row for each of `sets`, over shared `ids` or over its own row of them."""
         if ids.ndim == 1:
-            return self._allowed[:, self.types[ids]][sets]
-        return self._allowed[sets[:, None], self.types[ids]]
+            return self.allowed[:, self.types[ids]][sets]
+        return self.allowed[sets[:, None], self.types[ids]]
 
     def fit(self, triples: Triples) -> NDArray[np.bool_]:
         """Which triples have ends of types that their relation joins."""
         heads, relations, tails = triples.T
-        forward = self._allowed[self.sets(heads, relations), self.types[tails]]
+        forward = self.allowed[self.sets(heads, relations), self.types[tails]]
         backward = self.sets(tails, relations + self.num_relations)
-        return forward | self._allowed[backward, self.types[heads]]
+        return forward | self.allowed[backward, self.types[heads]]
 
     def draw(self, sets: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         """A row of `count` entities from each of `sets`, which must not be empty."""
@@ -119,10 +121,10 @@ class Candidates:
     def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """All sets laid end to end, each as runs of one type: where each set starts, where each
         run does, and what takes a place in a run to one in `_ids`."""
-        type_starts = np.searchsorted(self.types[self._ids], np.arange(self._allowed.shape[1] + 1))
-        sets, types = self._allowed.nonzero()
+        type_starts = np.searchsorted(self.types[self._ids], np.arange(self.allowed.shape[1] + 1))
+        sets, types = self.allowed.nonzero()
         starts = np.append(0, np.diff(type_starts)[types].cumsum())
-        set_starts = starts[np.searchsorted(sets, np.arange(len(self._allowed) + 1))]
+        set_starts = starts[np.searchsorted(sets, np.arange(len(self.allowed) + 1))]
         return set_starts, starts[:-1], type_starts[types] - starts[:-1]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dglkepa.data.candidates import Candidates
+from dglkepa.data.disk import counted, joined
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.literals import no_literals
 from dglkepa.data.schema import UNTYPED, Schema
@@ -54,12 +55,11 @@ class Facts:
 
     def known(self) -> Triples:
         """Every true triple, held out or not."""
-        return np.concatenate([self.train, self.valid, self.test])
+        return joined([self.train, self.valid, self.test])
 
     def index(self, *parts: Triples) -> TripleIndex:
         """For looking up these triples of the graph."""
-        triples = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return TripleIndex(triples, len(self.entities), len(self.relations), self.undirected)
+        return TripleIndex(parts, len(self.entities), len(self.relations), self.undirected)
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -73,7 +73,7 @@ class Facts:
     @cached_property
     def degrees(self) -> np.ndarray:
         """How many facts each entity has, in all splits."""
-        return np.bincount(self.known()[:, ::2].ravel(), minlength=len(self.entities))
+        return sum(counted(getattr(self, split)[:, ::2], len(self.entities)) for split in SPLITS)  # type: ignore[return-value]
 
     def among(self, triples: Triples, others: Triples) -> np.ndarray:
         """Which of `triples` are among the `others`. It is quick where those are few."""
@@ -96,4 +96,4 @@ class Facts:
             return triples
         rows = triples[np.isin(triples[:, 1], self.undirected)]
         stored = TripleIndex(rows, len(self.entities), len(self.relations))
-        return np.concatenate([triples, rows[~stored.holds(rows[:, ::-1]), ::-1]])
+        return joined([triples, rows[~stored.holds(rows[:, ::-1]), ::-1]])

@@ -1,13 +1,14 @@
 """The one index of known facts: filters, negatives, rules and `known` marks all read it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dglkepa.data.sorting import numbered, search, stable_order
+from dglkepa.data import disk
+from dglkepa.data.sorting import numbered, search, sorted_set, stable_order
 from dglkepa.data.spans import places_in
 from dglkepa.data.triples import Queries, Query, Triples
 
@@ -32,11 +33,14 @@ class Graph(NamedTuple):
 
 
 class TripleIndex:
-    """The distinct answers to every query, as sorted runs of `answers`."""
+    """The distinct answers to every query, as sorted runs of `answers`.
+
+    It is built a piece at a time, and a large one lies on disk.
+    """
 
     def __init__(
         self,
-        triples: Triples,
+        triples: Triples | Sequence[Triples],
         num_entities: int,
         num_relations: int,
         undirected: Sequence[int] = (),
@@ -46,14 +50,36 @@ class TripleIndex:
         """For each directed relation, the one that stands for it. An undirected relation has no
         reverse: a query for its head is asked as one for its tail."""
         self.asked_as[np.array(undirected, np.int64) + num_relations] = undirected
-        anchors, relations, answers = Queries.both_ways(triples, num_relations)
-        keys, present = self.key(anchors, relations), None
-        if 2 * num_relations * num_entities**2 >= 2**63:
-            present, keys = numbered(keys)
-        codes = np.sort(keys * num_entities + answers)
-        keys, self.answers = np.divmod(codes[np.diff(codes, prepend=-1) > 0], max(1, num_entities))
-        self._starts = np.flatnonzero(np.diff(keys, prepend=-1, append=-2))
-        self._keys = keys[self._starts[:-1]] if present is None else present
+        parts = [triples] if isinstance(triples, np.ndarray) else triples
+        self._keys, self._starts, self.answers = disk.joined_columns(self._sorted(parts))
+
+    def _sorted(self, parts: Sequence[Triples]) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each stretch of anchors: its queries' keys, where their answers start, and those."""
+        size, done = max(1, self.num_entities), 0
+        for anchors, relations, answers in self._by_anchors(parts):
+            keys, present = self.key(anchors, relations), None
+            if 2 * self.num_relations * size**2 >= 2**63:
+                present, keys = numbered(keys)
+            keys, answers = np.divmod(sorted_set(keys * size + answers), size)
+            starts = np.flatnonzero(np.diff(keys, prepend=-1))
+            yield keys[starts] if present is None else present, done + starts, answers
+            done += len(answers)
+        yield np.empty(0, np.int64), np.array([done]), np.empty(0, np.int64)
+
+    def _by_anchors(self, parts: Sequence[Triples]) -> Iterator[Queries]:
+        if 2 * sum(map(len, parts)) <= disk.PIECE:
+            yield Queries.both_ways(np.concatenate(parts), self.num_relations)
+            return
+        degrees = sum(disk.counted(part[:, ::2], self.num_entities) for part in parts)
+        for run in disk.runs(np.append(0, np.cumsum(degrees))):
+            found = []
+            for block in (part[piece] for part in parts for piece in disk.pieces(len(part))):
+                for end in 0, 2:
+                    rows = block[(block[:, end] - run.start).view(np.uint64) < len(run)]
+                    found.append(
+                        (rows[:, end], rows[:, 1] + end // 2 * self.num_relations, rows[:, 2 - end])
+                    )
+            yield Queries(*map(np.concatenate, zip(*found, strict=True)))
 
     def key(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """One number for each query."""
@@ -74,10 +100,22 @@ class TripleIndex:
     def anchors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The anchors of each directed relation: where its run starts, the entities, and their
         numbers of answers. The most answered come first."""
-        anchors, relations, sizes = self.queries()
-        order = stable_order((relations + 1) * (len(self.answers) + 1) - sizes)
-        starts = np.searchsorted(relations[order], np.arange(len(self.asked_as) + 1))
-        return starts, anchors[order], sizes[order]
+        width = len(self.asked_as)
+        starts = np.append(
+            0, sum(np.bincount(each[1], minlength=width) for each in self._pieces())
+        ).cumsum()
+
+        def of(run: range) -> tuple[np.ndarray, np.ndarray]:
+            found = (
+                [column[(each[1] >= run.start) & (each[1] < run.stop)] for column in each]
+                for each in self._pieces()
+            )
+            anchors, relations, sizes = map(np.concatenate, zip(*found, strict=True))
+            order = stable_order((relations + 1) * (sizes.max(initial=0) + 1) - sizes)
+            return anchors[order], sizes[order]
+
+        entities, sizes = disk.joined_columns(map(of, disk.runs(starts)))
+        return starts, entities, sizes
 
     def counts(self, anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
         """How many answers each query has."""
@@ -121,16 +159,23 @@ class TripleIndex:
     def degrees(self) -> np.ndarray:
         return np.diff(self.entity_starts)
 
-    def queries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every query with an answer: its anchor, its relation, and its number of answers."""
-        return *np.divmod(self._keys, len(self.asked_as)), np.diff(self._starts)
+    def queries(self, some: slice = slice(None)) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The queries with answers, or `some`: their anchors, relations and numbers of answers."""
+        sizes = self._starts[1:][some] - self._starts[:-1][some]
+        return *np.divmod(self._keys[some], len(self.asked_as)), sizes
+
+    def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        return map(self.queries, disk.pieces(len(self._keys)))
 
     @cached_property
     def reflexive(self) -> NDArray[np.bool_]:
         """For each directed relation, whether it joins some entity to itself."""
-        anchors, relations, sizes = self.queries()
-        loops = np.repeat(relations, sizes)[np.repeat(anchors, sizes) == self.answers]
-        return np.isin(self.asked_as, loops)
+        found, starts = np.zeros(len(self.asked_as), bool), self.entity_starts
+        for run in disk.runs(starts):
+            edges = slice(starts[run.start], starts[run.stop])
+            owners = np.arange(run.start, run.stop).repeat(self.degrees[run.start : run.stop])
+            found[self.graph.edge_steps[edges][owners == self.answers[edges]]] = True
+        return found[self.asked_as]
 
     @cached_property
     def reverses(self) -> np.ndarray:
@@ -139,11 +184,17 @@ class TripleIndex:
 
     @cached_property
     def graph(self) -> Graph:
-        owners, steps, sizes = self.queries()
         bits = np.zeros(self.num_entities, np.int64)
-        np.bitwise_or.at(bits, owners, 1 << steps % 64)
-        steps = steps.astype(np.int32)
-        edges = self._starts, self.answers.astype(np.int32), np.repeat(steps, sizes)
+
+        def narrowed(owners: np.ndarray, steps: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+            np.bitwise_or.at(bits, owners, 1 << (steps & 63))
+            return [steps := steps.astype(np.int32), np.repeat(steps, sizes)]
+
+        steps, edge_steps = disk.joined_columns(narrowed(*each) for each in self._pieces())
+        targets = disk.joined(
+            self.answers[piece].astype(np.int32) for piece in disk.pieces(len(self.answers))
+        )
+        edges = self._starts, targets, edge_steps
         return Graph(self._groups, steps, *edges, bits, self.asked_as, self.reverses)
 
     @cached_property

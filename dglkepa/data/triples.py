@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dglkepa.data import disk
+
 Triples = NDArray[np.int64]
 """Rows of (head, relation, tail) ids."""
 
@@ -22,6 +24,21 @@ def distinct(triples: Triples) -> Triples:
     keys = np.sort((heads * width + relations) * span + tails)
     pairs, tails = np.divmod(keys[np.diff(keys, prepend=-1) != 0], span)
     return np.column_stack([*np.divmod(pairs, width), tails])
+
+
+def some_pairs(triples: Triples) -> Triples:
+    """All of them, or of very many about a piece: every triple between some pairs of entities."""
+    if (stride := len(triples) // disk.PIECE + 1) == 1:
+        return triples
+    blocks = (triples[piece] for piece in disk.pieces(len(triples)))
+    return np.concatenate(
+        [block[_mixed(block[:, 0], block[:, 2]) % stride == 0] for block in blocks]
+    )
+
+
+def _mixed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A number that looks random, and is the same for a pair either way round."""
+    return ((one + 1) * (other + 1) * 0x2545F4914F6CDD1D) >> 32
 
 
 class Queries(NamedTuple):

@@ -57,3 +57,14 @@ class Vocabulary:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Vocabulary) and self.names == other.names
+
+
+class Unnamed(Vocabulary):
+    """So many entities, for a worker, which needs no names."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__((), "entity")
+        self.count = count
+
+    def __len__(self) -> int:
+        return self.count

@@ -1,4 +1,4 @@
-"""What a server and a worker do first and last. `python -m` of this module runs a server."""
+"""What a server and a worker do first and last."""
 
 import os
 import sys
@@ -34,17 +34,3 @@ def _end_with_the_supervisor(job: Job) -> None:
     os.read(0, 1)
     job.remove()
     os._exit(1)
-
-
-def _serve(job: Job, _: int) -> None:
-    from dglkepa._dgl import dgl
-
-    config = job.folder / "dgl.json"
-    server = dgl.distributed.DistGraphServer(
-        job.host, str(job.ip_config), 1, job.world, str(config), graph_format=("coo",)
-    )
-    server.start()
-
-
-if __name__ == "__main__":
-    run_child(_serve)

@@ -1,5 +1,6 @@
 """What the processes of one host share: a private folder, and a plan in it."""
 
+import os
 import shutil
 from enum import IntEnum
 from pathlib import Path
@@ -12,6 +13,14 @@ from dglkepa.distributed.hosts import Host
 LOST_A_PEER = 75
 """The exit code of a process that failed because another did."""
 SHARED_MEMORY = Path("/dev/shm")
+_SLOT_BYTES = 2**33
+"""For what a worker shows the others at once. Only the part that is used takes memory."""
+
+
+def create_privately(path: Path, size: int) -> None:
+    """A file of zeros that no other user can open, or have put there."""
+    with open(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "wb") as file:  # noqa: PTH123
+        file.truncate(size)
 
 
 class Phase(IntEnum):
@@ -33,9 +42,10 @@ class Job(BaseModel):
     devices: list[str]
     """Of this host's workers. Every host has as many."""
     threads: int
-    partition: Path
-    out: Path | None = None
-    """Where the first worker saves the run."""
+    partition: Path | None
+    """None on one machine, whose workers share the whole graph."""
+    row_starts: list[int]
+    """Where each host's rows of the tables begin, and where the last one's end."""
 
     @classmethod
     def read(cls, folder: Path) -> "Job":
@@ -45,6 +55,10 @@ class Job(BaseModel):
         (self.folder / "job.json").write_text(self.model_dump_json())
         self.ip_config.write_text("".join(f"{address} {port}\n" for address, port in self.hosts))
         (self.folder / "phases").write_bytes(bytes(self.workers))
+        if len(self.hosts) == 1:
+            create_privately(self.slots, 2 * self.workers * _SLOT_BYTES)
+            for worker in range(self.workers):
+                os.mkfifo(self.pipe(worker))
 
     @property
     def workers(self) -> int:
@@ -75,6 +89,18 @@ class Job(BaseModel):
     def start_folder(self) -> Path:
         """The facts, recipe and checkpoint that the first worker starts from."""
         return self.folder / "start"
+
+    @property
+    def model_file(self) -> Path:
+        """The class of a user's own model, if the job has one."""
+        return self.folder / "model.pickle"
+
+    @property
+    def slots(self) -> Path:
+        return SHARED_MEMORY / f"{self.name}.slots"
+
+    def pipe(self, worker: int) -> Path:
+        return self.folder / f"pipe{worker}"
 
     def phases(self) -> np.ndarray:
         """Each worker's `Phase`, live."""

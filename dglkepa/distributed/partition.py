@@ -1,9 +1,9 @@
-"""Cutting a graph's training triples into parts with METIS, and the folder that holds them."""
+"""Cutting a graph's training triples into parts, and the folder that holds them."""
 
 import io
-import json
 from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,20 @@ import numpy as np
 import torch
 
 from dglkepa._dgl import dgl
+from dglkepa.data.disk import counted, pieces
 from dglkepa.data.facts import Facts
+from dglkepa.data.sorting import stable_order
+from dglkepa.distributed.streaming import streamed_parts
 from dglkepa.errors import InputError
-from dglkepa.storage.facts import read_facts, write_facts
+from dglkepa.storage.facts import read_facts, read_triples, write_facts
 from dglkepa.storage.folder import MANIFEST, commit, read_manifest, read_tensors, write_tensors
 from dglkepa.storage.writing import staged
 from dglkepa.text import table
 
 KIND = "a partitioned graph"
 MOST_PARTS = 1024
-_GRAPH = "graph"
+MOST_FOR_METIS = 5_000_000
+"""Triples. With more, the streaming method is the default."""
 
 
 @dataclass(frozen=True)
@@ -60,59 +64,58 @@ class PartitionReport:
         )
 
 
-def write_partition(facts: Facts, parts: int, folder: Path) -> PartitionReport:
+def write_partition(
+    facts: Facts, parts: int, folder: Path, method: str | None = None
+) -> PartitionReport:
     """Fill the new or empty `folder`, once all of its files are whole."""
     if not 1 <= parts <= min(MOST_PARTS, len(facts.entities)):
         raise InputError(
             f"The number of parts must be from 1 to {min(MOST_PARTS, len(facts.entities)):,} for "
             f"this graph, not {parts}."
         )
-    with staged(folder, last=MANIFEST) as scratch:
-        return _write(facts, parts, scratch)
-
-
-def _write(facts: Facts, count: int, folder: Path) -> PartitionReport:
-    heads, relations, tails = torch.tensor(facts.train.T)
-    graph = dgl.graph((heads.contiguous(), tails.contiguous()), num_nodes=len(facts.entities))
-    try:
-        with redirect_stdout(io.StringIO()):
-            entity_of_row, triple_of_edge = dgl.distributed.partition_graph(
-                graph, _GRAPH, count, str(folder), balance_edges=True, return_mapping=True
-            )
-    except (IndexError, dgl.DGLError) as error:
-        if "Write incomplete" in str(error):
-            raise OSError("A part could not be written whole. The disk may be full") from None
-        # This is how DGL meets a part with no node or no edge.
+    methods = {"metis": _metis_parts, "stream": streamed_parts}
+    method = method or ("metis" if len(facts.train) <= MOST_FOR_METIS else "stream")
+    if method not in methods:
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(methods)}.")
+    part_of = methods[method](facts.train, len(facts.entities), parts)
+    report = PartitionReport(_counted(facts.train, part_of, parts), facts.notes)
+    if not all(part.triples for part in report.parts):
         raise InputError(
-            f"This graph cannot be cut into {count} parts that all hold triples. Ask for fewer."
-        ) from None
-    layout = json.loads((folder / f"{_GRAPH}.json").read_text())
-    (row_ranges,), (edge_ranges,) = layout["node_map"].values(), layout["edge_map"].values()
-    row_of_entity = entity_of_row.argsort()
-
-    # Relations stay out of DGL's edge features, whose shared memory has one name for every job.
-    files, parts = write_facts(folder, facts), []
-    files["rows"] = write_tensors(folder, "rows", {"entity_of_row": entity_of_row})
-    for number, ((first, stop), edges) in enumerate(zip(row_ranges, edge_ranges, strict=True)):
-        triples = triple_of_edge[slice(*edges)]
-        files[f"part{number}"] = write_tensors(folder, "part", {"relations": relations[triples]})
-        head_rows = row_of_entity[heads[triples]]
-        cut = int(((head_rows < first) | (head_rows >= stop)).sum())
-        parts.append(Part(stop - first, len(triples), cut))
-    report = PartitionReport(parts, facts.notes)
-    commit(folder, KIND, files, report.to_dict())
+            f"This graph cannot be cut into {parts} parts that all hold triples. Ask for fewer."
+        )
+    with staged(folder, last=MANIFEST) as scratch:
+        rows = {"entity_of_row": torch.from_numpy(stable_order(part_of))}
+        files = write_facts(scratch, facts) | {"rows": write_tensors(scratch, "rows", rows)}
+        commit(scratch, KIND, files, report.to_dict())
     return report
+
+
+def _metis_parts(triples: np.ndarray, entities: int, parts: int) -> np.ndarray:
+    if parts == 1:
+        return np.zeros(entities, np.int64)
+    graph = dgl.graph(tuple(map(torch.tensor, triples.T[::2])), num_nodes=entities)
+    with redirect_stdout(io.StringIO()):
+        return dgl.metis_partition_assignment(graph, parts, balance_edges=True).numpy()
+
+
+def _counted(triples: np.ndarray, part_of: np.ndarray, parts: int) -> list[Part]:
+    owned, cut = np.zeros((2, parts), np.int64)
+    for piece in pieces(len(triples)):
+        heads, tails = part_of[triples[piece, ::2]].T
+        owned += counted(tails, parts)
+        cut += counted(tails[heads != tails], parts)
+    return [Part(*row) for row in np.column_stack([counted(part_of, parts), owned, cut]).tolist()]
 
 
 def is_partition(source: Any) -> bool:
     if not isinstance(source, str | Path):
         return False
     folder = Path(source).expanduser()
-    return (folder / MANIFEST).is_file() and (folder / f"{_GRAPH}.json").is_file()
+    return (folder / MANIFEST).is_file() and any(folder.glob("rows-*.safetensors"))
 
 
 class Partition:
-    """A folder that `write_partition` wrote. DGL numbers entities by part: those are *rows*."""
+    """A folder that `write_partition` wrote. Tables have their entities part by part, in *rows*."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser().resolve()
@@ -121,6 +124,7 @@ class Partition:
         manifest = read_manifest(self.folder, KIND)
         self.files: dict[str, str] = manifest["files"]
         self.parts = len(manifest["parts"])
+        self.row_starts = np.cumsum([0, *(part["entities"] for part in manifest["parts"])]).tolist()
 
     @property
     def fingerprint(self) -> str:
@@ -129,17 +133,9 @@ class Partition:
     def facts(self) -> Facts:
         return read_facts(self.folder, self.files)
 
+    @cached_property
+    def triples(self) -> dict[str, np.ndarray]:
+        return read_triples(self.folder, self.files)
+
     def entity_of_row(self) -> torch.Tensor:
         return read_tensors(self.folder, self.files["rows"])["entity_of_row"]
-
-    def relations(self, part: int) -> torch.Tensor:
-        """Of the part's edges, in the order of DGL's ids."""
-        return read_tensors(self.folder, self.files[f"part{part}"])["relations"]
-
-    def dgl_config(self, graph_name: str) -> str:
-        """DGL's description of the parts, under a name that no other job's shared memory has."""
-        config = json.loads((self.folder / f"{_GRAPH}.json").read_text())
-        for part in range(self.parts):
-            files = config[f"part-{part}"]
-            files.update({role: str(self.folder / name) for role, name in files.items()})
-        return json.dumps(config | {"graph_name": graph_name})

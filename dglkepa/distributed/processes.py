@@ -27,9 +27,10 @@ class Process:
     def __init__(self, job: Job, name: str, module: str, worker: int, threads: int) -> None:
         self.name = f"{name} of host {job.host} ({job.address})" if job.hosts[1:] else name
         self.log = job.folder / f"{name}.log"
-        # Another launcher's variables would steer DGL. The package may be on no path but ours.
+        # Another launcher's variables would steer DGL. The package, and the module of a user's
+        # model, may be on no path but ours.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("DGL_")}
-        paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+        paths = [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]
         variables = {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": str(threads)}
         with self.log.open("wb") as log:
             self.popen = subprocess.Popen(

@@ -1,63 +1,84 @@
-"""The store and the objective that make the one training loop a distributed one.
+"""The stores and the objective that make the one training loop a distributed one.
 
-Steps are synchronous. A row's gradients from all workers are summed by the one worker that owns
-it, and the other weights' by everyone, so a step is that of one process on all the batches.
+A worker's model holds the entity rows that it owns, so it averages, keeps and saves those alone.
+Steps are synchronous. A row's gradients from all workers are summed by its owner, and the other
+weights' by everyone, so a step is that of one process on all the batches.
 """
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from dglkepa._dgl import NID
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import Queries
+from dglkepa.distributed.region import Region
 from dglkepa.distributed.shards import Fetched, Shards
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields
 from dglkepa.sampling.batches import Batch
+from dglkepa.training.encoding import INPUTS, EncoderStore
 from dglkepa.training.objective import LinkObjective, Share
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.store import LocalStore, Store
+from dglkepa.training.store import LocalStore, Store, is_per_entity
+
+LAYER = "layer"
+"""The table through which workers pass on what an encoder's layer gives."""
+_ROWS_AT_ONCE = 50_000
 
 
 class ShardedStore(LocalStore):
-    """The leader's entity tables are its copy of the shards. The other workers' are empty."""
+    """Entities have the ids of the `region`."""
 
-    def __init__(self, model: EdgeModel, recipe: Recipe, shards: Shards) -> None:
-        super().__init__(model, recipe)
-        self.shards, self.team = shards, shards.team
+    def __init__(
+        self, model: EdgeModel, recipe: Recipe, shards: Shards, region: Region, **more: Any
+    ) -> None:
+        super().__init__(model, recipe, **more)
+        self.shards, self.group, self.region = shards, shards.group, region
         self._now: Fetched | None = None
         self._next: Future[Fetched] | None = None
-        self._outgoing: dict[str, Tensor] = {}
+        self._outgoing: dict[str, tuple[Tensor, Tensor]] = {}
         self._counts = torch.empty(0)
 
     def begin(self, squares: Mapping[str, Tensor]) -> None:
+        """The model's rows move into the shards, where the other workers read them."""
         super().begin(squares)
-        if self.team.leads:
-            for whole, sharded in self._copies():
-                self.shards.scatter(whole, sharded)
-        self.team.wait_for_all()
+        for name, table in self.model.named_parameters():
+            if is_per_entity(name):
+                table.data = self.shards.own(name).copy_(table.detach())
+        self.group.wait_for_all()
 
     def pull(self, parts: Sequence[Tensor], asked: Queries | None = None) -> list[Fields]:
-        self._now = self.shards.wait(self._next or self._fetch(parts))
-        self._next = None
-        return super().pull(parts)
+        if not self.recipe.encoder:  # which reads other rows than these
+            self._now, self._next = self.shards.wait(self._next or self._fetch(parts)), None
+        pulled = zip(super().pull(parts, asked), parts, strict=True)
+        return [
+            self.model.with_ids(fields, self.region.entities[ids.numpy()]) for fields, ids in pulled
+        ]
 
-    def expect(self, parts: Sequence[Tensor]) -> None:
+    def expect(self, parts: Sequence[Tensor] | None) -> None:
         """Fetch other hosts' rows for the next pull, while this step computes. They will lack this
-        step's update. This host's rows are always read fresh."""
-        self._next = self._fetch(parts)
+        step's update."""
+        self._next = None if parts is None or self.recipe.encoder else self._fetch(parts)
+
+    def embeddings(self) -> Tensor:
+        rows = self.region.rows.split(_ROWS_AT_ONCE)
+        return torch.cat([self.shards.read("entities.embedding", part) for part in rows])
 
     def backward(self, loss: Tensor) -> float:
-        """The loss, the shared weights' gradients and a wish to stop are summed over workers."""
-        team, own_loss = self.team, super().backward(loss)
-        counts = torch.zeros(len(self.tables), team.job.world, team.job.world)
+        """The loss, the shared weights' gradients and the news are summed over workers."""
+        group, own_loss = self.group, float(super().backward(loss))
+        counts = torch.zeros(len(self.tables), group.size, group.size)
         found = {name: rest for name, *rest in super()._row_gradients()}
         for at, (name, table) in enumerate(self.tables.items()):
             nothing = [torch.empty(0, dtype=torch.int64), torch.empty(0, table.shape[1])]
-            self._outgoing[name], counts[at, team.rank] = self._addressed(*found.get(name, nothing))
+            self._outgoing[name], counts[at, group.rank] = self._addressed(
+                *found.get(name, nothing)
+            )
         if self._next is not None:
             self.shards.wait(self._next)  # no row changes until every worker has passed this point
 
@@ -65,64 +86,74 @@ class ShardedStore(LocalStore):
         gradients = [
             torch.zeros(w.shape) if w.grad is None else w.grad.to_dense().cpu() for w in weights
         ]
-        parts = [torch.tensor([own_loss, team.job.stop_file.exists()]), counts, *gradients]
+        parts = [torch.tensor([own_loss, *group.news()]), counts, *gradients]
         total = torch.cat([part.flatten() for part in parts])
-        team.add_up(total)
+        group.add_up(total)
         news, counts, *gradients = total.split([part.numel() for part in parts])
         for weight, gradient in zip(weights, gradients, strict=True):
             weight.grad = gradient.view(weight.shape).to(weight.device)
-        self._counts = counts.long().view(len(self.tables), team.job.world, team.job.world)
-        team.stop_asked = bool(news[1])
+        self._counts = counts.long().view(len(self.tables), group.size, group.size)
+        group.hear(*news[1:].tolist())
         return float(news[0])
 
     def update(self, pace: float) -> None:
         super().update(pace)
-        self.team.wait_for_all()
+        self.group.wait_for_all()
 
     def inspect(self, look: Callable[[], float | None]) -> float | None:
+        """A truth holds if it does for every worker's rows. A score is the same on all."""
         self._next = None  # so that training goes on as it would from a checkpoint
-        found = super().inspect(look) if self.team.leads else None
-        return json.loads(self.team.from_leader(json.dumps(found).encode()))
+        found = super().inspect(look)
+        doubts = self.group.total(found is False)
+        return not doubts if isinstance(found, bool) else found
 
     def _fetch(self, parts: Sequence[Tensor]) -> Future[Fetched]:
-        entities = torch.cat([torch.empty(0, dtype=torch.int64), *parts])
-        return self.shards.fetch(entities, list(self.tables))
+        ids = torch.cat([torch.empty(0, dtype=torch.int64), *parts])
+        return self.shards.fetch(self.region.rows[ids], list(self.tables))
 
     def _read(self, name: str, ids: Tensor) -> Tensor:
-        assert self._now is not None
-        return self.shards.read(name, ids, self._now).to(self.model.device)
+        return self.shards.read(name, self.region.rows[ids], self._now).to(self.model.device)
 
-    def _addressed(self, entities: Tensor, gradients: Tensor) -> tuple[Tensor, Tensor]:
-        """Gradients in the order of their owners, each with its row's id in two more columns; and
-        how many each owner gets."""
-        rows = self.team.row_of_entity[entities]
-        owners = self.team.owner_of(rows)
-        order = torch.from_numpy(owners.numpy().argsort(kind="stable"))
-        packed = torch.cat([rows.view(torch.float32).view(-1, 2), gradients.cpu()], 1)
-        return packed.index_select(0, order), owners.bincount(minlength=self.team.job.world)
+    def _addressed(self, ids: Tensor, gradients: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:
+        """The rows and their gradients in the order of their owners; and how many each one gets."""
+        rows, gradients = self.region.rows[ids], gradients.cpu()
+        owners = np.searchsorted(self.shards.layout.rank_starts[1:], rows.numpy(), "right")
+        if (owners[1:] < owners[:-1]).any():
+            order = torch.from_numpy(owners.argsort(kind="stable"))
+            rows, gradients = rows[order], gradients.index_select(0, order)
+        return (rows, gradients), torch.from_numpy(np.bincount(owners, minlength=self.group.size))
 
     def _row_gradients(self) -> Iterator[tuple[str, Tensor, Tensor]]:
-        rank = self.team.rank
+        first = int(self.shards.layout.rank_starts[self.group.rank])
         for name, counts in zip(self.tables, self._counts, strict=True):
-            sizes = counts[rank].tolist(), counts[:, rank].tolist()
-            packed = self.team.swap(self._outgoing.pop(name), *sizes)
-            if len(packed):
-                rows = packed[:, :2].flatten().contiguous().view(torch.int64)
-                yield name, rows - self.team.own_rows.start, packed[:, 2:]
+            rows, gradients = (self.group.swap(each, counts) for each in self._outgoing.pop(name))
+            if len(rows):
+                yield name, rows - first, gradients
 
-    def _stepped(self, name: str) -> tuple[Tensor, Tensor | None]:
-        squares = self.shards.squares[name].local_partition if name in self.squares else None
-        return self.shards.tables[name].local_partition, squares
 
+class ShardedEncoderStore(ShardedStore, EncoderStore):
+    """In a step, another host's entity gets messages from this host's entities alone. The vectors
+    that are checked and saved are from all of an entity's neighbours."""
+
+    @torch.no_grad()
     def _settle(self) -> None:
-        for whole, sharded in self._copies():
-            self.shards.gather(sharded, whole)
-
-    def _copies(self) -> Iterator[tuple[Tensor, object]]:
-        for name, table in self.tables.items():
-            yield table, self.shards.tables[name]
-            if name in self.squares:
-                yield self.squares[name], self.shards.squares[name]
+        shards, region, source = self.shards, self.region, INPUTS
+        own = np.flatnonzero(region.is_own)[shards.layout.host_rows(self.group.rank)]
+        for depth in range(len(self.encoder.layers)):
+            parts = [
+                self.encoder.convolve(
+                    depth, block, shards.read(source, region.rows[block.srcdata[NID]])
+                )
+                for block in self.neighbourhoods.whole(torch.from_numpy(own))
+            ]
+            self.group.wait_for_all()
+            if parts:
+                torch.cat(parts, out=shards.own(LAYER))
+            self.group.wait_for_all()
+            source = LAYER
+        fields = self.encoder.fields(shards.own(LAYER))
+        for name, table in self.model.entities.items():
+            table.copy_(fields[name])
 
 
 class LookAhead(LinkObjective):
@@ -134,8 +165,12 @@ class LookAhead(LinkObjective):
 
     def loss(self, step: int, store: Store) -> Tensor:
         assert isinstance(store, ShardedStore)
+        if self.refresh_neighbours(step, store.embeddings):
+            self._drawn.clear()
+            store.expect(None)
+        self.state.clear()  # the vectors of a host's region are of no use to a later job
         batch = self._drawn.pop(step, None) or self.batch(step)
-        pulled = store.pull(batch.entities)
+        pulled = store.pull(batch.entities, batch.queries)
         self._drawn = {step + 1: self.batch(step + 1)}
         store.expect(self._drawn[step + 1].entities)
         return self.batch_loss(step, batch, pulled)

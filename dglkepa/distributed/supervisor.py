@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from dglkepa.distributed.hosts import LOOPBACK, Host, free_port, listening_socket, own_place
+from dglkepa.distributed.hosts import LOOPBACK, Host, listening_socket, own_place
 from dglkepa.distributed.job import Job, Phase
 from dglkepa.distributed.liaison import Liaison
 from dglkepa.distributed.partition import Partition
@@ -50,8 +50,8 @@ class Supervisor:
                 f"The graph has {partition.parts} parts, and the hosts file lists {len(hosts)} "
                 "hosts. Each part needs a host of its own."
             )
-        self.hosts = hosts or [Host(LOOPBACK, free_port(LOOPBACK))]
-        self.place, self.timeout = own_place(self.hosts), timeout
+        self.hosts = hosts or [Host(LOOPBACK, 0)]
+        self.place, self.timeout = own_place(hosts) if hosts else 0, timeout
         self.devices = [str(each) for each in worker_devices(device, workers)]
         self.threads = threads or max(1, len(os.sched_getaffinity(0)) // workers)
         self.partition = partition
@@ -62,7 +62,8 @@ class Supervisor:
         self.liaison = Liaison(self.hosts, self.place, terms, self.timeout)
         try:
             name = self.liaison.meet()
-            listening_socket(*self.hosts[self.place]).close()
+            if self.partition:
+                listening_socket(*self.hosts[self.place]).close()
             folder = Path(tempfile.mkdtemp(prefix="dglkepa-"))
         except BaseException as error:
             self.liaison.close(self._last_words(error))
@@ -74,7 +75,8 @@ class Supervisor:
             host=self.place,
             devices=self.devices,
             threads=self.threads,
-            partition=self.partition.folder if self.partition else folder / "partition",
+            partition=self.partition.folder if self.partition else None,
+            row_starts=self.partition.row_starts if self.partition else [],
         )
         # Schedulers end a job with SIGTERM, which would skip the cleaning up.
         is_main = threading.current_thread() is threading.main_thread()
@@ -112,21 +114,23 @@ class Supervisor:
         """Run `worker_module` as each worker, to the end. `should_stop` is asked all the while."""
         job, liaison = self.job, self.liaison
         job.write()
-        (job.folder / "dgl.json").write_text(Partition(job.partition).dgl_config(job.name))
         liaison.own.is_ready = True
         while not all(news.is_ready for news in list(liaison.others.values())):
             liaison.check()
             if any(news.has_ended for news in list(liaison.others.values())):
                 return  # the first host found nothing left to train
             time.sleep(_LOOK_SECONDS)
-        self.processes.append(Process(job, "server", "dglkepa.distributed.child", 0, threads=1))
+        if len(job.hosts) > 1:
+            self.processes.append(
+                Process(job, "server", "dglkepa.distributed.server", 0, threads=1)
+            )
         for worker in range(job.workers):
             self.processes.append(
                 Process(job, f"worker {worker}", worker_module, worker, job.threads)
             )
 
         busy_at = time.monotonic()
-        while any(worker.code != 0 for worker in self.processes[1:]):
+        while any(worker.code != 0 for worker in self._workers):
             time.sleep(_LOOK_SECONDS)
             if should_stop():
                 job.stop_file.touch()
@@ -158,18 +162,22 @@ class Supervisor:
         first = min(self._dead(), key=lambda process: (process.lost_a_peer, process.code))
         raise JobError(first.cause_of_death())
 
+    @property
+    def _workers(self) -> list[Process]:
+        return self.processes[-self.job.workers :]
+
     def _dead(self) -> list[Process]:
         """A server has no good way to end: it is stopped once the workers are done."""
-        server, *workers = self.processes
-        return [server] * (server.code is not None) + [worker for worker in workers if worker.code]
+        servers = [each for each in self.processes[: -self.job.workers] if each.code is not None]
+        return servers + [worker for worker in self._workers if worker.code]
 
     def _suspect(self) -> str | None:
-        for worker, phase in zip(self.processes[1:], self.job.phases(), strict=True):
+        for worker, phase in zip(self._workers, self.job.phases(), strict=True):
             if worker.code is None and phase != Phase.EXCHANGING:
                 return (
                     f"The {worker.name} "
                     + {
-                        Phase.STARTING: "cannot reach every server, or be reached by it.",
+                        Phase.STARTING: "cannot reach the others, or be reached by them.",
                         Phase.COMPUTING: "is stuck.",
                         Phase.FETCHING: "waits for a server that is stuck.",
                     }[Phase(phase)]

@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from dglkepa.data.disk import counted
 from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.mirrors import Mirrors
-from dglkepa.data.triples import distinct
+from dglkepa.data.triples import distinct, some_pairs
 from dglkepa.errors import InputError
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import rank
 from dglkepa.nn.base import EdgeModel
 from dglkepa.structure.arrays import by_relation
 from dglkepa.structure.kinds import structure_of
+
+MOST_FOR_STRUCTURES = 10_000_000
+"""Of more triples, the circles and hierarchies would take gigabytes to find."""
 
 
 def known_answers(facts: Facts, split: str) -> TripleIndex:
@@ -53,6 +57,8 @@ def summed_up(facts: Facts, split: str, triples: Triples, ranks: np.ndarray) -> 
 
 
 def _structures(facts: Facts, triples: Triples) -> dict[str, np.ndarray]:
+    if len(facts.train) > MOST_FOR_STRUCTURES:
+        return {}
     sizes = len(facts.entities), len(facts.relations)
     return structure_of(triples, facts.both_ways(facts.train), *sizes, facts.entities.names)
 
@@ -60,14 +66,12 @@ def _structures(facts: Facts, triples: Triples) -> dict[str, np.ndarray]:
 def caveats(facts: Facts, held_out: Triples) -> dict[str, Any]:
     """What makes the figures say more, or less, than they seem to."""
     sizes = len(facts.entities), len(facts.relations)
-    trained_on = TripleIndex(facts.train[facts.among(facts.train, held_out)], *sizes).holds(
-        held_out
-    )
-    degrees = np.bincount(facts.train[:, ::2].ravel(), minlength=sizes[0])
-    mirrored = Mirrors(distinct(facts.train), *sizes).give_away(held_out)
-    untested = np.setdiff1d(
-        facts.target or np.bincount(facts.train[:, 1]).nonzero(), held_out[:, 1]
-    )
+    near = facts.train[facts.among(facts.train, np.concatenate([held_out, held_out[:, ::-1]]))]
+    trained_on = TripleIndex(near, *sizes).holds(held_out)
+    twins = Mirrors(distinct(np.concatenate([some_pairs(facts.train), near])), *sizes)
+    mirrored, degrees = twins.give_away(held_out), counted(facts.train[:, ::2], sizes[0])
+    trained = np.flatnonzero(counted(facts.train[:, 1], sizes[1]))
+    untested = np.setdiff1d(facts.target or trained, held_out[:, 1])
     return {
         "unseen": int((degrees[held_out[:, ::2]] == 0).any(axis=1).sum()),
         "in_train": int(trained_on.sum()),

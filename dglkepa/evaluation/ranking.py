@@ -13,6 +13,8 @@ from dglkepa.data.facts import Facts, Triples
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
+from dglkepa.nn.fields import Fields
+from dglkepa.ops.devices import full_precision
 from dglkepa.ops.launch import uninitialised
 from dglkepa.ops.ranks import count_ranks
 
@@ -36,11 +38,16 @@ def distance_blocks(
     entity_set = lru_cache(16)(candidates.__getitem__)
     for first, stop in pairwise(bounds.tolist() if len(anchor) else ()):
         entities, heads = entity_set(int(sets[first])), bool(relation[first] >= count)
-        step = max(1, min(_MOST_QUERIES, BLOCK_BYTES // (4 * max(1, len(entities)))))
+        step = queries_in_a_block(len(entities))
         for start in range(first, stop, step):
             block = slice(start, min(start + step, stop))
-            queries = torch.from_numpy(anchor[block]), torch.from_numpy(relation[block] % count)
-            yield block, entities, _distances(model, *queries, entities, heads)
+            fields = model.lookup(torch.from_numpy(anchor[block]))
+            relations = torch.from_numpy(relation[block] % count)
+            yield block, entities, block_distances(model, fields, relations, entities, heads)
+
+
+def queries_in_a_block(candidates: int) -> int:
+    return max(1, min(_MOST_QUERIES, BLOCK_BYTES // (4 * max(1, candidates))))
 
 
 def block_order(anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
@@ -48,10 +55,12 @@ def block_order(anchor: np.ndarray, relation: np.ndarray) -> np.ndarray:
     return np.lexsort((anchor, relation))
 
 
-def _distances(
-    model: EdgeModel, anchor: Tensor, relation: Tensor, candidates: EntitySet, heads: bool
+@full_precision()
+def block_distances(
+    model: EdgeModel, fields: Fields, relation: Tensor, candidates: EntitySet, heads: bool
 ) -> Tensor:
-    fields, relation = model.lookup(anchor), relation.to(model.device)
+    """From the anchors with these `fields`."""
+    relation = relation.to(model.device)
     step = _FLOATS_OF_CANDIDATES // max(model.dim, 256)
     if candidates.is_one_run and model.ranks_in_place(fields["embedding"]):
         step = len(candidates)
@@ -64,7 +73,7 @@ def _distances(
 
     if 0 < len(candidates) <= step:
         return part(0)
-    shape = len(anchor), len(candidates)
+    shape = len(relation), len(candidates)
     distances = (
         uninitialised(*shape) if relation.is_cpu else torch.empty(shape, device=model.device)
     )
@@ -74,6 +83,7 @@ def _distances(
 
 
 @torch.no_grad()
+@full_precision()
 def answer_distances(model: EdgeModel, queries: Queries) -> np.ndarray:
     """What `distance_blocks` gives for each query's answer."""
     rows = (

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from dglkepa import __version__
-from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
+from dglkepa.api.loading import FilePath, read_data
 from dglkepa.api.run import Run
 from dglkepa.data.facts import Facts
 from dglkepa.data.options import ReadOptions

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dglkepa.api.cluster import FilePath, read_data
 from dglkepa.api.fit import fit
+from dglkepa.api.loading import FilePath, read_data
 from dglkepa.api.request import options_for
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.data.options import ReadOptions

@@ -57,6 +57,8 @@ class EdgeModel(nn.Module):
         self.relation_names: dict[str, int] = {}
         self.entity_names: Vocabulary | None = None
         """Whose rows the entity tables hold, where that is known."""
+        self.entity_ids: Tensor | None = None
+        """Their ids, where they hold those of only some entities."""
         self.entities = nn.ParameterDict(
             {
                 name: random_rows(num_entities, field.width, field.start_length)
@@ -166,6 +168,7 @@ class EdgeModel(nn.Module):
         vars(other).pop("seen", None)  # a run's note of which facts these tables learnt
         tables = {name: nn.Parameter(rows.detach()) for name, rows in fields.items()}
         other.entities = nn.ParameterDict(tables)
+        other.entity_ids = None
         other.num_entities, other.entity_names = len(fields["embedding"]), None
         return other
 
@@ -190,7 +193,12 @@ class EdgeModel(nn.Module):
         """`fields` and whose they are, for `edges.edges()`. Kernels have no use for that."""
         if self.has_fast_path():
             return fields
-        return {**fields, NID: torch.as_tensor(ids, device=self.device)}
+        ids = (
+            torch.as_tensor(ids)
+            if self.entity_ids is None
+            else self.entity_ids[torch.as_tensor(ids)]
+        )
+        return {NID: ids.to(self.device), **fields}
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
         """The edge function on a batch of edges, with no graph."""

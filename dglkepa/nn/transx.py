@@ -151,13 +151,13 @@ class TransX(Translational):
                 (placed,), _ = lay_out(encode, candidates, one, None, by_relation=False)
                 distances[groups == one] = self.readout.every_pair(queries[groups == one], placed)
         elif self.expands and choice is None:
-            present, which = relation.unique(return_inverse=True)
+            present, which = _grouped(relation)
             expansion = self.expand(queries, candidates, self.map_rows(far, present), which)
             return expansion.distances(queries, self.biases(anchor, candidates))
         else:
             scale = None
             if self.maps_are_scales and (choice is None or not self.options.blocks):
-                present, which = relation.unique(return_inverse=True)
+                present, which = _grouped(relation)
                 scale = Scale(take(self.maps[far], present), which)
             by_relation = scale is None and (self.works_by_relation or hasattr(self, "maps"))
             (placed,), pairs = lay_out(
@@ -183,3 +183,11 @@ class TransX(Translational):
 
 def _unmapped(entity: Fields, relation: Tensor) -> tuple[Tensor]:
     return (entity["embedding"],)
+
+
+def _grouped(relation: Tensor) -> tuple[Tensor, Tensor]:
+    """Some relations, and each query's place among them. In a step on a GPU, finding the distinct
+    ones would hold it up for longer than their repeats take."""
+    if relation.is_cpu or not torch.is_grad_enabled():
+        return relation.unique(return_inverse=True)
+    return relation, torch.arange(len(relation), device=relation.device)

@@ -1,8 +1,10 @@
 """The devices that training and ranking can use."""
 
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 
@@ -30,6 +32,26 @@ def usable_device(name: str | torch.device | None) -> torch.device:
 def own_random_state(device: torch.device) -> AbstractContextManager[None]:
     """After it, torch's random numbers go on from where they were, on the CPU and on `device`."""
     return torch.random.fork_rng(devices=[device] if device.type == "cuda" else [])
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """No TF32 or bfloat16 in products, whatever the program allows them: ranks would change."""
+    backends: Any = torch.backends
+    owners = [backends.cuda.matmul, backends.cudnn]
+    switches: list[tuple[Any, str, Any]] = [(owner, "allow_tf32", False) for owner in owners]
+    if hasattr(backends, "fp32_precision"):  # from torch 2.9 on
+        owners = [backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul]
+        switches = [(owner, "fp32_precision", "ieee") for owner in owners]
+    before = [(owner, name, getattr(owner, name)) for owner, name, _ in switches]
+    try:
+        for switch in switches:
+            setattr(*switch)
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
+    finally:
+        for switch in before:
+            setattr(*switch)
 
 
 def worker_devices(name: str | torch.device | None, workers: int) -> list[torch.device]:

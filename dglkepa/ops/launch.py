@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from dglkepa.data import disk
 from dglkepa.errors import InputError
 from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.simd import LANES
@@ -78,6 +79,18 @@ def uninitialised(*shape: int) -> Tensor:
     if math.prod(shape) < 2**22:
         return torch.empty(shape)
     return torch.from_numpy(np.empty(shape, np.float32))
+
+
+def large_zeros(*shape: int) -> Tensor:
+    """On disk, if it is large."""
+    return torch.from_numpy(disk.zeros(shape, np.float32))
+
+
+def copied(tensor: Tensor) -> Tensor:
+    """A copy on the CPU, which lies on disk if it is large."""
+    if tensor.nbytes <= disk.LARGE or tensor.dtype != torch.float32:
+        return tensor.detach().to("cpu", copy=True)
+    return large_zeros(*tensor.shape).copy_(tensor.detach())
 
 
 def array(tensor: Tensor | None) -> Any:

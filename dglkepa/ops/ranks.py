@@ -1,5 +1,6 @@
 """Counting and filtering in a block of distances."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,18 +19,41 @@ def count_ranks(
     spans: np.ndarray,
     known: np.ndarray,
     columns: np.ndarray,
+    add_up: Callable[[Tensor], None] | None = None,
 ) -> np.ndarray:
     """Each answer's ranks in its row of `distances`: raw, filtered, and the best and the worst
     filtered one that its ties allow. The first two take the mean of those. NaN comes last.
 
     `columns` has each entity's column, or -1. The filter leaves out the distinct entities
-    `known[start:stop]`, by the answer's row of `spans`.
+    `known[start:stop]`, by the answer's row of `spans`. Where workers share out the columns,
+    `add_up` sums a tensor over them.
     """
+    places, targets = columns[answers], torch.zeros(len(rows), dtype=distances.dtype)
+    here = torch.from_numpy(places >= 0)
+    targets[here] = distances[
+        torch.from_numpy(rows)[here], torch.from_numpy(places)[here].long()
+    ].cpu()
+    if add_up:
+        add_up(targets)
     if distances.is_cpu:
         counts = np.empty((4, len(rows)))
-        _count(kernel_threads(), array(distances), rows, answers, spans, known, columns, counts)
+        _count(
+            kernel_threads(),
+            array(distances),
+            targets.numpy(),
+            rows,
+            answers,
+            spans,
+            known,
+            columns,
+            counts,
+        )
     else:
-        counts = count_in_torch(distances, rows, answers, spans, known, columns)
+        counts = count_in_torch(
+            distances, targets.to(distances.device), rows, answers, spans, known, columns
+        )
+    if add_up:
+        add_up(torch.from_numpy(counts))
     ahead, level, known_ahead, known_level = counts
     best, worst = 1 + ahead - known_ahead, level - known_level
     return np.stack([(1 + ahead + level) / 2, (best + worst) / 2, best, worst])
@@ -37,6 +61,7 @@ def count_ranks(
 
 def count_in_torch(
     distances: Tensor,
+    targets: Tensor,
     rows: np.ndarray,
     answers: np.ndarray,
     spans: np.ndarray,
@@ -54,7 +79,6 @@ def count_in_torch(
             [(others < target) | (lost & ~others.isnan()), (others <= target) | lost]
         )
 
-    targets = distances[placed(rows), placed(columns[answers])]
     blocks = zip(placed(rows).split(len(distances)), targets.split(len(distances)), strict=True)
     raw = torch.cat([compared(distances[row], own[:, None]).sum(2) for row, own in blocks], 1)
     lengths = spans[:, 1] - spans[:, 0]
@@ -83,6 +107,7 @@ def _count(
     part: int,
     parts: int,
     distances: np.ndarray,
+    targets: np.ndarray,
     rows: np.ndarray,
     answers: np.ndarray,
     spans: np.ndarray,
@@ -92,8 +117,7 @@ def _count(
 ) -> None:
     """For each answer, the sums of `_compared` over its row, and over the other known answers."""
     for i in share(part, parts, len(rows)):
-        row = distances[rows[i]]
-        target = row[columns[answers[i]]]
+        row, target = distances[rows[i]], targets[i]
         ahead = level = np.int32(0)
         for k in range(len(row)):
             found = _compared(row[k], target)

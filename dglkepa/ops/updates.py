@@ -26,11 +26,13 @@ def update_rows(
     With `squares`, one running sum for each row, it is row-wise Adagrad, and else plain SGD.
     A row is multiplied by `keep` after its step.
     """
-    rows = np.arange(len(table)) if ids is None else array(ids.cpu())
     if not table.is_cpu:
-        placed = torch.from_numpy(rows).to(table.device)
+        placed = (
+            torch.arange(len(table), device=table.device) if ids is None else ids.to(table.device)
+        )
         update_in_torch(table.detach(), squares, placed, gradients, rate, keep)
         return
+    rows = np.arange(len(table)) if ids is None else array(ids)
     starts = np.arange(len(rows) + 1)
     order = starts[:-1]
     if ids is not None and (rows[1:] <= rows[:-1]).any():
@@ -58,13 +60,15 @@ def update_rows(
 def update_in_torch(
     table: Tensor, squares: Tensor | None, ids: Tensor, gradients: Tensor, rate: float, keep: float
 ) -> None:
-    """`update_rows` on any device."""
-    rows, places = ids.unique(return_inverse=True)
-    steps = gradients.new_zeros((len(rows), table.shape[1])).index_add_(0, places, gradients)
+    """`update_rows` on any device, with no shape that depends on the ids. Repeated ids all write
+    the same row."""
+    firsts = torch.searchsorted(ids.sort().values, ids)
+    steps = torch.zeros_like(gradients).index_add_(0, firsts, gradients).index_select(0, firsts)
     if squares is not None:
-        squares[rows] += steps.square().mean(1)
-        steps /= squares[rows].sqrt().unsqueeze(1) + _LEAST_ROOT
-    table[rows] = (table[rows] - rate * steps) * keep
+        sums = squares.index_select(0, ids) + steps.square().mean(1)
+        squares.index_copy_(0, ids, sums)
+        steps /= sums.sqrt().unsqueeze(1) + _LEAST_ROOT
+    table.index_copy_(0, ids, table.index_select(0, ids).sub_(steps, alpha=rate).mul_(keep))
 
 
 @subroutine(fastmath={"reassoc", "contract"})

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dglkepa.data.disk import PIECE
 from dglkepa.data.index import Graph
-from dglkepa.data.sorting import stable_order
+from dglkepa.data.sorting import search, stable_order
 from dglkepa.ops import paths, votes
 from dglkepa.ops.launch import in_threads
 from dglkepa.ops.overlap import PRIOR_CASES
@@ -56,11 +57,10 @@ def mine(graph: Graph, effort: float = 1, favoured: Sequence[int] = (), most: fl
     """A relation's share of the work goes by the root of its number of facts. The `favoured`
     relations share as much as all the others. The work grows with the graph, up to the share
     `most` of the full work."""
-    count = len(graph.asked_as)
-    order = np.random.default_rng(0).permutation(len(graph.targets))
+    count, edges, random = len(graph.asked_as), len(graph.targets), np.random.default_rng(0)
+    order = random.permutation(edges) if edges <= PIECE else random.integers(edges, size=PIECE)
     order = order[stable_order(graph.edge_steps[order])]
-    degrees = np.diff(graph.edges[graph.groups])
-    anchors = np.repeat(np.arange(len(degrees)), degrees)[order]
+    anchors = search(graph.edges[graph.groups], order + 1) - 1
     answers = graph.targets[order].astype(np.int64)
     firsts = np.searchsorted(graph.edge_steps[order], np.arange(count + 1))
     shares = np.sqrt(np.diff(firsts))

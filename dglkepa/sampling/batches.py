@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     def of(cls, queries: Queries, sides: list[Side], num_entities: int, merge: bool) -> "Batch":
         parts = [ids for side in sides for ids in side.entities()]
         if not merge or not parts:
-            return cls(queries, sides, list(map(torch.from_numpy, parts)), None)
+            return cls(queries, sides, list(map(torch.as_tensor, parts)), None)
         ids, rows = renumbered(parts, num_entities)
         return cls(queries, sides, [torch.from_numpy(ids)], rows)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dglkepa.data.facts import Facts, Triples, no_triples
-from dglkepa.data.triples import Queries
+from dglkepa.data.triples import Queries, some_pairs
 from dglkepa.sampling.negatives import NegativeSampler, SeenNegatives, UniformNegatives
 
 _TRIES = 20
@@ -22,10 +22,11 @@ def corrupt(
     samplers: list[NegativeSampler] = [UniformNegatives(facts, 1)] * _TRIES
     if alike:
         # A relation that train lacks has only these triples to show its positions.
-        new = true[~np.isin(true[:, 1], facts.train[:, 1])]
-        seen = SeenNegatives(replace(facts, train=np.concatenate([facts.train, new])), 1)
+        train = some_pairs(facts.train)
+        new = true[~np.isin(true[:, 1], train[:, 1])]
+        seen = SeenNegatives(replace(facts, train=np.concatenate([train, new])), 1)
         samplers = [seen] * _TRIES + samplers
-    index, false = facts.index(known, true), no_triples()
+    index, false = facts.index(_touching(known, true, facts), true), no_triples()
     for sampler in samplers:
         if not len(true):
             break
@@ -46,13 +47,20 @@ def mistakes(true: Triples, known: Triples, facts: Facts, random: np.random.Gene
     """
     relabelled = true[::4].copy()
     relabelled[:, 1] = random.choice(true[:, 1], len(relabelled))
-    turned = random.choice(facts.train, -(-len(true) // 8))[:, ::-1]
+    turned = facts.train[random.choice(len(facts.train), -(-len(true) // 8)), ::-1]
     others = np.concatenate([relabelled, turned])
     usable = facts.candidates.fit(others)
     return np.concatenate(
         [
             corrupt(true, known, facts, random),
             corrupt(true[::2], known, facts, random, alike=False),
-            others[usable & ~facts.index(known).holds(others)],
+            others[usable & ~facts.among(others, known[facts.among(known, others)])],
         ]
     )
+
+
+def _touching(known: Triples, triples: Triples, facts: Facts) -> Triples:
+    """Those that have an end of one of the `triples`."""
+    is_end = np.zeros(len(facts.entities), bool)
+    is_end[triples[:, ::2]] = True
+    return known[is_end[known[:, 0]] | is_end[known[:, 2]]]

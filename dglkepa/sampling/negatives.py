@@ -4,10 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from dglkepa.data import disk
 from dglkepa.data.facts import Facts
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.sorting import sorted_set
-from dglkepa.data.triples import Queries
+from dglkepa.data.triples import Queries, some_pairs
 from dglkepa.structure.arrays import incidence, renumbered, spread
 
 LOCAL_SHARE = 0.8
@@ -52,15 +53,15 @@ class SharedNegatives:
     ) -> None:
         self.num_entities, self.count, self.local = len(facts.entities), count, local
         self.candidates = facts.candidates
-        self.ends, self.whole = facts.train[:, ::2].ravel(), whole
+        self.ends, self.whole = facts.train[:, ::2], whole
         self.frequent = round(count * frequent_share)
         self.related = int((count - self.frequent) * related_share)
         self.answers = _Answers(facts) if self.related else None
         rest = count - self.frequent - self.related
         self.nearby = 0 if local is None else int(rest * LOCAL_SHARE)
         self.even = rest - self.nearby
-        degrees = np.bincount(self.ends, minlength=self.num_entities)
-        self.draws = self.frequent * degrees / len(self.ends)
+        degrees = disk.counted(self.ends, self.num_entities)
+        self.draws = self.frequent * degrees / self.ends.size
         """How often each entity is drawn whatever the batch, on average."""
         if local is not None:
             self.draws[local] += self.nearby / len(local)
@@ -75,7 +76,7 @@ class SharedNegatives:
         if not self.candidates.is_everyone:
             sets = random.choice(self.candidates.sets(*queries[:2]), self.even)
         drawn = [self.candidates.draw(sets, 1, random).ravel()]
-        drawn.append(self.ends[random.integers(len(self.ends), size=self.frequent)])
+        drawn.append(self.ends[np.divmod(random.integers(self.ends.size, size=self.frequent), 2)])
         if self.local is not None:
             drawn.append(self.local[random.integers(len(self.local), size=self.nearby)])
         if self.answers is not None:
@@ -99,7 +100,7 @@ class _Answers:
     """Draws from the entities that answer a relation, by the root of how often they do."""
 
     def __init__(self, facts: Facts) -> None:
-        queries = Queries.both_ways(facts.train, len(facts.relations))
+        queries = Queries.both_ways(some_pairs(facts.train), len(facts.relations))
         shape = 2 * len(facts.relations), len(facts.entities)
         weights = incidence(queries.relation, queries.answer, shape).sqrt()
         self.chances = (weights / weights.sum(1).clip(min=1)[:, None]).tocsr()
@@ -109,7 +110,8 @@ class _Answers:
     def draw(self, relations: np.ndarray, random: np.random.Generator) -> np.ndarray:
         first, stop = self.chances.indptr[[relations, relations + 1]]
         places = np.searchsorted(self.passed, self.passed[first] + random.random(len(first)))
-        return self.chances.indices[np.clip(places - 1, first, stop - 1)].astype(np.int64)
+        places = np.clip(places - 1, first, stop - 1)[first < stop]  # a sample may lack a relation
+        return self.chances.indices[places].astype(np.int64)
 
     def expected(self, relations: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """How often one draw for each of `relations` gives each of `ids`, on average."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -42,10 +41,9 @@ class Neighbourhoods:
         sampler = dgl.dataloading.NeighborSampler(list(fanouts))
         return sampler.sample_blocks(self.graph, entities, excluded)[2]
 
-    def whole(self) -> Iterator[dgl.DGLGraph]:
-        """One-layer blocks of bounded size, with all edges of all entities, in order."""
-        load = (self.graph.in_degrees() + 1).cumsum(0) // _EDGES_AT_ONCE
-        bounds = load.unique_consecutive(return_counts=True)[1].cumsum(0).tolist()
-        for first, stop in pairwise([0, *bounds]):
-            entities = torch.arange(first, stop)
-            yield dgl.to_block(dgl.in_subgraph(self.graph, entities), entities)
+    def whole(self, entities: Tensor | None = None) -> Iterator[dgl.DGLGraph]:
+        """One-layer blocks of bounded size, with all edges of these entities, or of all."""
+        entities = self.graph.nodes() if entities is None else entities
+        load = (self.graph.in_degrees(entities) + 1).cumsum(0) // _EDGES_AT_ONCE
+        for part in entities.split(load.unique_consecutive(return_counts=True)[1].tolist()):
+            yield dgl.to_block(dgl.in_subgraph(self.graph, part), part)

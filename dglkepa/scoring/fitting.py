@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dglkepa.data.disk import joined
 from dglkepa.data.facts import Facts, Triples, no_triples
 from dglkepa.data.mirrors import Mirrors
 from dglkepa.data.options import ReadOptions
@@ -72,9 +73,12 @@ def fit_scorer(
 
     # A wrong fact may stand in the place of a true one, or beside it.
     both = np.concatenate(
-        [valid[: MOST_EXAMPLES // 2], random.permutation(given)[: min(count, MOST_EXAMPLES)]]
+        [
+            valid[: MOST_EXAMPLES // 2],
+            given[random.choice(len(given), min(len(given), count, MOST_EXAMPLES), replace=False)],
+        ]
     )
-    false = mistakes(both, np.concatenate([facts.train, facts.valid]), facts, random)
+    false = mistakes(both, joined([facts.train, facts.valid]), facts, random)
     return replace(scorer.learnt, known_triples=_classifier(scorer, both, false, with_model=False))
 
 
@@ -95,7 +99,7 @@ def _with_some_mirrors(facts: Facts) -> tuple[Triples, Triples]:
     missing fact, though, so in half of such pairs one fact becomes evidence for the other.
     """
     valid = distinct(facts.held_out("valid"))
-    valid = valid[~facts.index(facts.train).holds(valid)]
+    valid = valid[~facts.among(valid, facts.train[facts.among(facts.train, valid)])]
     leaders = Mirrors(valid, len(facts.entities), len(facts.relations)).leaders()
     if leaders is None:
         return facts.train, valid
@@ -104,7 +108,7 @@ def _with_some_mirrors(facts: Facts) -> tuple[Triples, Triples]:
         & (leaders % 2 == 0)
         & ~np.isin(valid[:, 1], facts.undirected)
     )
-    return np.concatenate([facts.train, valid[moved]]), valid[~moved]
+    return joined([facts.train, valid[moved]]), valid[~moved]
 
 
 def with_ranker(scorer: Scorer, valid: Triples, more: Backtests = ()) -> Learnt:
@@ -153,7 +157,7 @@ def _complete_queries(facts: Facts, count: int) -> Queries:
 def with_classifier(scorer: Scorer, true: Triples, false: Triples) -> Learnt:
     """With `new_triples` fitted on these, which the model must not have seen."""
     facts, random = scorer.facts, np.random.default_rng(0)
-    known = np.concatenate([facts.train, facts.valid, true])
+    known = joined([facts.train, facts.valid, true])
     source = (
         "true validation triples" if len(true) else "training facts, for want of validation triples"
     )

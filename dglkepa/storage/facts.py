@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from dglkepa.data.facts import SETS, Facts, Schema, no_triples
+from dglkepa.data.disk import pieces
+from dglkepa.data.facts import SETS, SPLITS, Facts, Schema, no_triples
 from dglkepa.data.literals import LITERALS, no_literals
 from dglkepa.data.vocabulary import Vocabulary
 from dglkepa.storage.folder import (
@@ -44,7 +45,9 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
         "target": facts.target,
         "notes": facts.notes,
     }
-    triples = {name: torch.tensor(getattr(facts, name)) for name in SETS}
+    # Sets may be views of one array, which safetensors refuses. The large one is not copied.
+    triples = {name: torch.tensor(getattr(facts, name)) for name in SETS if name != "train"}
+    triples["train"] = torch.from_numpy(np.require(facts.train, requirements="W"))
     files = {
         "names": write_json(folder, "names", names),
         "triples": write_tensors(folder, "triples", triples),
@@ -56,13 +59,11 @@ def write_facts(folder: Path, facts: Facts) -> dict[str, str]:
 
 def read_facts(folder: Path, files: dict[str, str]) -> Facts:
     names = _Names.model_validate(_from_version_1(read_json(folder, files["names"])))
-    triples = {"false_train": torch.from_numpy(no_triples())}  # which version 1 did not keep
-    triples |= read_tensors(folder, files["triples"])
     literals = read_table(folder, files["literals"]) if "literals" in files else no_literals()
     facts = Facts(
         Vocabulary(names.entities, "entity"),
         Vocabulary(names.relations, "relation"),
-        **{name: triples[name].numpy() for name in SETS},
+        **read_triples(folder, files),
         schema=names.types,
         display_names=names.display_names,
         relation_display_names=names.relation_display_names,
@@ -74,6 +75,12 @@ def read_facts(folder: Path, files: dict[str, str]) -> Facts:
     if not _ids_are_in_range(facts):
         raise damaged(folder, "its triples do not fit its names")
     return facts
+
+
+def read_triples(folder: Path, files: dict[str, str]) -> dict[str, Any]:
+    triples = {"false_train": torch.from_numpy(no_triples())}  # which version 1 did not keep
+    triples |= read_tensors(folder, files["triples"])
+    return {name: triples[name].numpy() for name in SETS}
 
 
 def _from_version_1(names: dict[str, Any]) -> dict[str, Any]:
@@ -96,6 +103,11 @@ def _ids_are_in_range(facts: Facts) -> bool:
         triples = getattr(facts, name)
         if triples.dtype != np.int64 or triples.shape[1:] != (3,):
             return False
-        if not ((triples >= 0) & (triples < [entities, relations, entities])).all():
-            return False
-    return facts.candidates.is_everyone or bool(facts.candidates.fit(facts.known()).all())
+        for block in (triples[piece] for piece in pieces(len(triples))):
+            if not ((block >= 0) & (block < [entities, relations, entities])).all():
+                return False
+            if name in SPLITS and not (
+                facts.candidates.is_everyone or facts.candidates.fit(block).all()
+            ):
+                return False
+    return True

@@ -6,23 +6,32 @@ Each file is named after a hash of its content, and `run.json` lists those in us
 
 import hashlib
 import json
+import math
+import mmap
+import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import safetensors.torch
+import torch
 from torch import Tensor
 
+from dglkepa.data import disk
 from dglkepa.errors import InputError, naming_file
-from dglkepa.storage.writing import contents, locked, write_atomically
+from dglkepa.storage.writing import contents, locked, staged, write_atomically
 
 MANIFEST = "run.json"
 FORMAT_VERSION = 2
 _CONTENT = re.compile(r"[a-z_]+-([0-9a-f]{16})\.(json|parquet|safetensors)")
+_NO_RESERVE = 0x4000
+_KINDS = {"F64": "f8", "F32": "f4", "F16": "f2", "I64": "i8", "I32": "i4", "U8": "u1", "BOOL": "?"}
 _MOST_COPIED = 2**23
 """A larger tensor stays mapped from its file, and is read as it is used."""
 
@@ -51,7 +60,21 @@ def write_json(folder: Path, stem: str, value: Any) -> str:
 def write_tensors(folder: Path, stem: str, tensors: Mapping[str, Tensor]) -> str:
     """Store `tensors`, and give the file's name for the manifest."""
     contiguous = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    return _write(folder, stem, "safetensors", safetensors.torch.save(contiguous))
+    if sum(tensor.nbytes for tensor in contiguous.values()) <= disk.LARGE:
+        return _write(folder, stem, "safetensors", safetensors.torch.save(contiguous))
+    with staged(folder) as scratch:  # with no copy in memory, and named once it is written
+        (path := scratch / stem).touch()
+        mode = path.stat().st_mode
+        try:
+            safetensors.torch.save_file(contiguous, path)
+        except safetensors.SafetensorError as error:
+            raise OSError(None, str(error), str(folder)) from None
+        path.chmod(mode)
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+            name = f"{stem}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.safetensors"
+        path.rename(scratch / name)
+    return name
 
 
 def write_table(folder: Path, stem: str, table: pa.Table) -> str:
@@ -97,14 +120,35 @@ def read_json(folder: Path, name: str) -> Any:
 
 
 def read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
+    path = _verified(folder, name)
     try:
-        mapped = safetensors.torch.load_file(_verified(folder, name))
-    except safetensors.SafetensorError:
+        is_large = path.stat().st_size > disk.LARGE and sys.platform == "linux"
+        mapped = _mapped(path) if is_large else safetensors.torch.load_file(path)
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError):
         raise damaged(folder, f"{name} cannot be read") from None
     # Copies are aligned as trained weights are, and so give the same sums to the last bit.
     return {
         key: each if each.nbytes > _MOST_COPIED else each.clone() for key, each in mapped.items()
     }
+
+
+def _mapped(path: Path) -> dict[str, Tensor]:
+    """Linux refuses the library's own mapping of a file that is larger than its memory."""
+    with path.open("rb") as file:
+        memory = mmap.mmap(file.fileno(), 0, flags=mmap.MAP_PRIVATE | _NO_RESERVE)
+    start, tensors = 8 + int.from_bytes(memory[:8], "little"), {}
+    for key, about in json.loads(memory[8:start]).items():
+        kind, shape = np.dtype(_KINDS[about["dtype"]]), about["shape"]
+        rows = np.frombuffer(memory, kind, math.prod(shape), start + about["data_offsets"][0])
+        tensors[key] = torch.from_numpy(rows.reshape(shape))
+    return tensors
+
+
+def content_path(folder: Path, name: str) -> Path:
+    """Where the file `name` of a manifest lies. It cannot lead out of `folder`."""
+    if not _CONTENT.fullmatch(name):
+        raise damaged(folder, f"it has no file {name!r}")
+    return folder / name
 
 
 def read_table(folder: Path, name: str) -> pa.Table:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dglkepa.errors import InputError, naming_file
 
-_LOCK = ".dglkepa-lock"
+LOCK = ".dglkepa-lock"
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{32}")
 
 
@@ -29,7 +29,7 @@ def locked(folder: Path, name: str = "") -> Iterator[None]:
     try:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            lock = _acquire(folder / f"{name and '.'}{name}{_LOCK}", timeout=0)
+            lock = _acquire(folder / f"{name and '.'}{name}{LOCK}", timeout=0)
         except Timeout:
             raise InputError(
                 f"{folder / name} is in use: another command is writing to it. Wait for that to "
@@ -50,7 +50,7 @@ def locked(folder: Path, name: str = "") -> Iterator[None]:
 def contents(folder: Path) -> list[Path]:
     """What `folder` holds, apart from locks and unfinished writes."""
     paths = folder.iterdir() if folder.is_dir() else ()
-    return [p for p in paths if not (p.name.endswith(_LOCK) or _PARTIAL.match(p.name))]
+    return [p for p in paths if not (p.name.endswith(LOCK) or _PARTIAL.match(p.name))]
 
 
 @contextmanager
@@ -85,7 +85,7 @@ def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
 @contextmanager
 def _owning(scratch: Path, timeout: float) -> Iterator[None]:
     """Hold the lock that tells a scratch folder in use from an abandoned one; then remove it."""
-    lock = _acquire(scratch.with_name(scratch.name + _LOCK), timeout)
+    lock = _acquire(scratch.with_name(scratch.name + LOCK), timeout)
     try:
         yield
     finally:
@@ -95,7 +95,7 @@ def _owning(scratch: Path, timeout: float) -> Iterator[None]:
 
 def _remove_abandoned(folder: Path) -> None:
     for path in list(folder.glob(".partial-*")):
-        if _PARTIAL.fullmatch(name := path.name.removesuffix(_LOCK)):
+        if _PARTIAL.fullmatch(name := path.name.removesuffix(LOCK)):
             with suppress(OSError), _owning(folder / name, timeout=0):  # a Timeout is an OSError
                 (folder / name).unlink()  # if it is a file; `_owning` removes a folder
 

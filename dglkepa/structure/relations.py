@@ -8,6 +8,7 @@ from scipy import sparse
 from dglkepa.data.facts import Triples
 from dglkepa.data.sorting import numbered, sorted_set
 from dglkepa.data.triples import distinct as distinct_triples
+from dglkepa.data.triples import some_pairs
 from dglkepa.structure.arrays import (
     Floats,
     Ids,
@@ -55,8 +56,9 @@ def overlaps(triples: Triples, num_relations: int) -> tuple[sparse.csr_array, sp
 
 
 def symmetry(triples: Triples, num_relations: int) -> Floats:
-    """Each relation's share of triples whose reverse it also holds. A self-loop is its own."""
-    triples = distinct_triples(triples)
+    """Each relation's share of triples whose reverse it also holds. A self-loop is its own.
+    Of millions of triples, it is that of a sample."""
+    triples = distinct_triples(some_pairs(triples))
     heads, relations, tails = triples.T
     # With its lower end first, a pair that is held both ways is there twice.
     pairs = np.column_stack([np.minimum(heads, tails), relations, np.maximum(heads, tails)])

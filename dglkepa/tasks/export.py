@@ -22,9 +22,9 @@ _FLOATS_AT_ONCE = 2**21
 
 
 @torch.no_grad()
-def entity_vectors(model: EdgeModel) -> np.ndarray:
-    """The entities' embeddings, at length 1 if that is how the model reads them."""
-    vectors = model.entities["embedding"].detach()
+def _entity_vectors(model: EdgeModel, rows: slice) -> np.ndarray:
+    """Their embeddings, at length 1 if that is how the model reads them."""
+    vectors = model.entities["embedding"].detach()[rows]
     return (model.rescaled(vectors) if isinstance(model, Translational) else vectors).numpy()
 
 
@@ -41,7 +41,8 @@ def _entities(model: EdgeModel, facts: Facts) -> Vectors:
     names = {"name": facts.entities.names}
     if facts.display_names:
         names["label"] = [facts.display_names.get(name, name) for name in facts.entities]
-    return _whole(names, entity_vectors(model))
+    blocks = _blocks(*model.entities["embedding"].shape)
+    return Vectors(names, lambda: (_entity_vectors(model, rows) for rows in blocks))
 
 
 def _relations(model: EdgeModel, facts: Facts) -> Vectors:

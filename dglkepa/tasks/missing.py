@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dglkepa.data.candidates import NOBODY
+from dglkepa.data.disk import PIECE
 from dglkepa.data.facts import Triples
 from dglkepa.data.triples import Queries, distinct
 from dglkepa.ops.top import highest
@@ -79,7 +80,8 @@ def _promising(
     wanted = (index.asked_as == directed) & (
         np.isin(directed % (width // 2), relations) | (not relations)
     )
-    anchors, roles, answers = index.queries()
+    # Of millions of queries, an even sample is enough to choose from.
+    anchors, roles, answers = index.queries(slice(None, None, 1 + len(index.graph.steps) // PIECE))
     several = np.bincount(roles, answers > 1, width) / np.bincount(roles, minlength=width).clip(1)
 
     def matrix(kept: np.ndarray) -> sparse.csr_array:

@@ -8,7 +8,6 @@ from dglkepa.data.facts import Facts
 from dglkepa.data.names import shown
 from dglkepa.nn.base import EdgeModel
 from dglkepa.tasks.answers import FEW_FACTS
-from dglkepa.tasks.export import entity_vectors
 from dglkepa.tasks.sheets import data_frame
 from dglkepa.text import table
 
@@ -53,7 +52,10 @@ def nearest_entities(model: EdgeModel, facts: Facts, entity: int, k: int) -> Nei
     """The `k` nearest other entities of the same node type."""
     types = facts.schema.ranges.values() if facts.schema else ()
     peers = next((each for each in types if entity in each), range(len(facts.entities)))
-    vectors, own = entity_vectors(model)[peers.start : peers.stop], entity - peers.start
+    vectors, own = (
+        model.entities["embedding"].detach().numpy()[peers.start : peers.stop],
+        entity - peers.start,
+    )
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)
     cosines = (vectors @ vectors[own] / lengths / lengths[own]).clip(-1, 1)
     order = np.argsort(-cosines, kind="stable")

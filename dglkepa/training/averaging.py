@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from dglkepa.ops.launch import copied
 from dglkepa.training.progress import Weights
 
 _COUNT = "#"
@@ -19,7 +20,9 @@ class Average:
         """With a `least_share` for the newest weights, older ones fade."""
         count = self.state[_COUNT] = self.state.get(_COUNT, torch.zeros(())) + 1
         for name, weight in model.named_parameters():
-            mean = self.state[name].to(weight.device) if name in self.state else weight.clone()
+            if name not in self.state:
+                self.state[name] = copied(weight) if weight.is_cpu else weight.clone()
+            mean = self.state[name].to(weight.device)
             self.state[name] = mean.lerp_(weight, max(least_share, 1 / count.item()))
 
     @torch.no_grad()

@@ -9,6 +9,7 @@ from dglkepa.data.limits import memory_bytes
 from dglkepa.errors import InputError
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import RGCN, encoder_of
+from dglkepa.nn.fields import tables_on_disk
 from dglkepa.nn.registry import CUSTOM, model_class
 from dglkepa.nn.translational import Translational
 from dglkepa.structure.relations import symmetry
@@ -93,7 +94,7 @@ def _complete(model: EdgeModel, facts: Facts, recipe: Recipe) -> EdgeModel:
 def _check_memory(shell: EdgeModel, recipe: Recipe) -> None:
     # The weights, the best so far, and as much again while saving or in gradients.
     needed, memory = 3 * 4 * sum(weight.numel() for weight in shell.parameters()), memory_bytes()
-    if needed > memory:
+    if needed > memory and not tables_on_disk:
         raise InputError(
             f"Training {recipe.model} at dimension {recipe.dim:,} on this graph needs "
             f"{needed / 1e9:,.1f} GB of memory; this machine has {memory / 1e9:.1f}. Lower --dim."

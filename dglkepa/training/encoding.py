@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from dglkepa._dgl import dgl
+from dglkepa.data.facts import Facts
 from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.encoder import RGCN, encoder_of
@@ -14,7 +15,7 @@ from dglkepa.sampling.neighbourhoods import Neighbourhoods
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.store import LocalStore
 
-_INPUTS = "entity_encoder.inputs"
+INPUTS = "entity_encoder.inputs"
 
 
 class EncoderStore(LocalStore):
@@ -25,14 +26,14 @@ class EncoderStore(LocalStore):
         super().__init__(model, recipe)
 
     def _tables(self) -> dict[str, Tensor]:
-        return {} if self.recipe.feature_width else {_INPUTS: self.encoder.inputs}
+        return {} if self.recipe.feature_width else {INPUTS: self.encoder.inputs}
 
     def pull(self, parts: Sequence[Tensor], asked: Queries | None = None) -> list[Fields]:
         entities, rows = torch.cat(list(parts)).unique(return_inverse=True)
         fanouts = [self.recipe.fanout] * len(self.encoder.layers)
         blocks = self.neighbourhoods.sample(entities, fanouts, asked)
         sources = blocks[0].srcdata[dgl.NID]
-        inputs = self._lend(_INPUTS, sources) if self.tables else self.encoder.inputs[sources]
+        inputs = self._lend(INPUTS, sources) if self.tables else self._read(INPUTS, sources)
         fields = self.encoder(blocks, inputs)
         return [select(fields, part) for part in rows.split([len(ids) for ids in parts])]
 
@@ -61,3 +62,7 @@ def _encoder(model: EdgeModel) -> RGCN:
     encoder = encoder_of(model)
     assert encoder is not None
     return encoder
+
+
+def neighbourhoods_of(facts: Facts) -> Neighbourhoods:
+    return Neighbourhoods(facts.both_ways(facts.train), len(facts.entities), len(facts.relations))

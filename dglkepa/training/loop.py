@@ -13,6 +13,7 @@ from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import sparse_gradients
 from dglkepa.ops.compiling import clock
 from dglkepa.ops.devices import own_random_state
+from dglkepa.ops.launch import copied
 from dglkepa.training.averaging import Average
 from dglkepa.training.progress import Check, Checkpoint, Progress, Status, Weights
 from dglkepa.training.recipe import Recipe
@@ -55,7 +56,7 @@ class Stage:
 @contextmanager
 def _training_mode(model: EdgeModel, seed: int, step: int) -> Iterator[None]:
     """Dropout is on, and torch's random numbers depend on the seed and the step alone."""
-    with own_random_state(model.device), sparse_gradients():
+    with own_random_state(model.device), sparse_gradients.on():
         generator = torch.default_generator
         generator.manual_seed(hash((seed, step)) % 2**32)
         if model.device.type == "cuda":
@@ -83,6 +84,7 @@ class Trainer:
         self.progress.step = round(epochs * self.stage.objective.steps_per_epoch)
         self.stage.objective.state.update(checkpoint.state_of("objective"))
         self.average = Average(checkpoint.state_of("average"))
+        self._unread: Tensor | float = 0.0
         self._open_store(checkpoint.state_of("squares"))
 
     def _open_store(self, squares: Weights) -> None:
@@ -130,10 +132,11 @@ class Trainer:
 
     def weights(self) -> Weights:
         """A copy of the model's, on the CPU."""
-        return {name: w.to("cpu", copy=True) for name, w in self.model.state_dict().items()}
+        return {name: copied(w) for name, w in self.model.state_dict().items()}
 
     def checkpoint(self) -> Checkpoint:
         """A view of the present state: save it before the next step."""
+        self._read_loss()
         state = {f"squares:{name}": value for name, value in self.store.squares.items()}
         state |= {f"objective:{name}": value for name, value in self.stage.objective.state.items()}
         state |= {f"average:{name}": value for name, value in self.average.state.items()}
@@ -157,11 +160,14 @@ class Trainer:
 
     def is_finite(self) -> bool:
         weights = self.model.parameters()
+        if not math.isfinite(float(self._unread)):
+            return False
         return bool(self.store.inspect(lambda: all(w.detach().sum().isfinite() for w in weights)))
 
     def measure(self) -> Check:
         """A check of the present weights that changes nothing."""
         stage, progress = self.stage, self.progress
+        self._read_loss()
         with stage.context():
             score = self.store.inspect(stage.validate or (lambda: None))
         return Check(
@@ -179,12 +185,18 @@ class Trainer:
             return True
         return check.score >= best.score
 
+    def _read_loss(self) -> None:
+        loss, self._unread = float(self._unread), 0.0
+        self.progress.loss_sum += loss if math.isfinite(loss) else 0
+
     def _step(self) -> bool:
         stage, progress = self.stage, self.progress
         started = clock()
         with _training_mode(stage.model, stage.recipe.seed, progress.step):
             loss = stage.objective.loss(progress.step, self.store)
         value = self.store.backward(loss)
+        if isinstance(value, Tensor):  # on a GPU, which reading it would hold up
+            self._unread, value = self._unread + value, 0.0
         if not math.isfinite(value):
             return False
         cooling = stage.recipe.cool_down * stage.steps

@@ -1,5 +1,6 @@
 """The loss of one step of link prediction."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from dglkepa.data.facts import Facts, Triples, no_triples
 from dglkepa.data.triples import Queries
 from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.fields import Fields, take
-from dglkepa.nn.translational import Translational
+from dglkepa.nn.translational import Translational, unit
 from dglkepa.ops.known import hide_known
 from dglkepa.ops.norms import squared_norm
 from dglkepa.sampling.batches import Batch, Batches, Side, head_chances
@@ -88,7 +89,7 @@ class LinkObjective:
             queries = self.batches[0][step]
             negatives = self.sampler.draw_ids(queries, self._random(step))
             return store.margin_loss(queries, negatives, self.known.graph)
-        self._refresh_neighbours(step)
+        self.refresh_neighbours(step, lambda: self.model.entities["embedding"])
         batch = self.batch(step)
         return self.batch_loss(step, batch, store.pull(batch.entities, batch.queries))
 
@@ -96,10 +97,6 @@ class LinkObjective:
         """The step's queries with their negatives. With `reverse`, all are asked for tails."""
         turn, number = divmod(step, len(self.batches))
         queries, random = self.batches[number][turn], self._random(step)
-        split = len(queries.anchor)
-        if not self.model.options.reverse:
-            split = int(np.count_nonzero(queries.relation < self.model.num_relations))
-        parts = [(False, queries.pick(slice(split))), (True, queries.pick(slice(split, None)))]
         sides = [
             Side(
                 part,
@@ -107,10 +104,20 @@ class LinkObjective:
                 heads,
                 self.linked.draw_ids(part, random) if self.linked else None,
             )
-            for heads, part in parts
-            if len(part.anchor)
+            for heads, part in self.parts(queries, self.tails(queries))
         ]
         return Batch.of(queries, sides, self.num_entities, merge=is_fused(self.model))
+
+    def tails(self, queries: Queries) -> int:
+        """How many of a batch's queries are asked as ones for a tail. They come first."""
+        if self.model.options.reverse:
+            return len(queries.anchor)
+        return int(np.count_nonzero(queries.relation < self.model.num_relations))
+
+    def parts(self, queries: Queries, tails: int) -> list[tuple[bool, Queries]]:
+        """Those for tails and those for heads, if there are any, and which they are."""
+        parts = [(False, queries.pick(slice(tails))), (True, queries.pick(slice(tails, None)))]
+        return [(heads, part) for heads, part in parts if len(part.anchor)]
 
     def batch_loss(self, step: int, batch: Batch, pulled: list[Fields]) -> Tensor:
         """`pulled` holds the fields of `batch.entities`."""
@@ -126,32 +133,15 @@ class LinkObjective:
         return np.random.default_rng([self.seed, 2, step])
 
     def _side_loss(self, model: EdgeModel, side: Side, scorer: Scorer) -> Tensor:
-        recipe, (queries, negatives, _, linked) = self.recipe, side
+        recipe, negatives = self.recipe, side.negatives
         head, relation, tail = scorer.head, scorer.relation, scorer.tail
-        each = np.arange(len(relation))[:, None]
-        known = spared = np.hstack([each, each + 1]), queries.answer
-        if recipe.filter_negatives or linked is not None:
-            known = self.known.spans(queries.anchor, queries.relation), self.known.answers
-        if recipe.filter_negatives:
-            spared = known
 
         def contrast(choice: np.ndarray | None) -> tuple[Tensor, Tensor]:
             true, extra, false = scorer.contrast(choice, recipe.self_negative)
-            hide_known(false, negatives.ids, choice, *spared)
-            if recipe.self_negative:
-                hide_known(extra[:, :1], queries.anchor, each, *spared)
-            if linked is not None:
-                places = np.arange(linked.size).reshape(linked.shape)
-                hide_known(extra[:, -recipe.linked :], linked.ravel(), places, *known)
-            if not self.candidates.is_everyone:
-                others = [queries.anchor[:, None]] * recipe.self_negative
-                others += [] if linked is None else [linked]
-                drawn = negatives.ids if choice is None else negatives.ids[choice]
-                self._hide_other_types(false, queries, drawn)
-                self._hide_other_types(extra, queries, np.hstack([each[:, :0], *others]))
+            self.hide(side, choice, false, extra)
             excess = None
             if choice is None and negatives.log_excess is not None:
-                excess = torch.from_numpy(negatives.log_excess).to(model.device)
+                excess = torch.as_tensor(negatives.log_excess).to(model.device)
             loss = recipe_loss(recipe, true, false, extra, excess)
             if recipe.pull:
                 biases = head["bias"].sum() + tail["bias"].sum() if "bias" in model.entities else 0
@@ -174,22 +164,45 @@ class LinkObjective:
             loss = loss + recipe.tie * model.tie(head, relation, tail)
         return loss
 
+    def hide(self, side: Side, choice: np.ndarray | None, false: Tensor, extra: Tensor) -> None:
+        """Put true answers, and entities that may not answer, out of a query's negatives."""
+        recipe, (queries, negatives, _, linked) = self.recipe, side
+        each = np.arange(len(queries.relation))[:, None]
+        known = spared = np.hstack([each, each + 1]), queries.answer
+        if recipe.filter_negatives or linked is not None:
+            known = self.known.spans(queries.anchor, queries.relation), self.known.answers
+        if recipe.filter_negatives:
+            spared = known
+        hide_known(false, negatives.ids, choice, *spared)
+        if recipe.self_negative:
+            hide_known(extra[:, :1], queries.anchor, each, *spared)
+        if linked is not None:
+            places = np.arange(linked.size).reshape(linked.shape)
+            hide_known(extra[:, -recipe.linked :], linked.ravel(), places, *known)
+        if not self.candidates.is_everyone:
+            others = [queries.anchor[:, None]] * recipe.self_negative
+            others += [] if linked is None else [linked]
+            drawn = negatives.ids if choice is None else negatives.ids[choice]
+            self._hide_other_types(false, queries, drawn)
+            self._hide_other_types(extra, queries, np.hstack([each[:, :0], *others]))
+
     def _hide_other_types(self, distances: Tensor, queries: Queries, ids: np.ndarray) -> None:
         """As `hide_known` does, for the negatives that are not a query's candidates."""
         allowed = self.candidates.allow(self.candidates.sets(*queries[:2]), ids)
         distances.data.masked_fill_(torch.from_numpy(~allowed).to(distances.device), torch.inf)
 
-    def _refresh_neighbours(self, step: int) -> None:
+    def refresh_neighbours(self, step: int, embeddings: Callable[[], Tensor]) -> bool:
+        """For truncated negatives, when that is due. It says whether it was."""
         if not isinstance(self.sampler, TruncatedNegatives):
-            return
-        if step % (self.recipe.refresh_epochs * self.steps_per_epoch) == 0:
-            vectors = self.model.entities["embedding"].detach().to("cpu", copy=True)
-            if self.recipe.unit_length:
-                vectors = torch.nn.functional.normalize(vectors)
-            self.state["neighbour_vectors"] = vectors
-        elif self.sampler.graph is not None:
-            return
+            return False
+        is_due = step % (self.recipe.refresh_epochs * self.steps_per_epoch) == 0
+        if not is_due and self.sampler.graph is not None:
+            return False
+        if is_due or "neighbour_vectors" not in self.state:
+            vectors = embeddings().detach().to("cpu", copy=True)
+            self.state["neighbour_vectors"] = unit(vectors) if self.recipe.unit_length else vectors
         self.sampler.refresh(self.state["neighbour_vectors"])
+        return True
 
 
 def symmetric_fill(facts: Facts, recipe: Recipe) -> Triples:
@@ -199,7 +212,8 @@ def symmetric_fill(facts: Facts, recipe: Recipe) -> Triples:
     if recipe.symmetric_fill is not None:
         shares = symmetry(facts.train, len(facts.relations))
         filled += tuple(np.flatnonzero(shares >= recipe.symmetric_fill).tolist())
-    return replace(facts, undirected=filled).both_ways(facts.train)[len(facts.train) :]
+    rows = facts.train[np.isin(facts.train[:, 1], filled)] if filled else no_triples()
+    return replace(facts, undirected=filled).both_ways(rows)[len(rows) :]
 
 
 def _sampler(

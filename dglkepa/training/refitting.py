@@ -1,17 +1,15 @@
 """Training again on other facts: a last fit on all of them, or a quick model on fewer."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
 
 from dglkepa.data.facts import Facts, no_triples
 from dglkepa.nn.base import EdgeModel
-from dglkepa.nn.encoder import features_of
-from dglkepa.training.building import start_model
 from dglkepa.training.loop import Trainer
 from dglkepa.training.progress import Check, Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.stages import plan_stages
+from dglkepa.training.trainers import Trainers
 
 SHORT_FIT = 0.15
 """Its steps, as a share of those of the stage that it goes on with."""
@@ -22,7 +20,7 @@ def last_fit(
     facts: Facts,
     recipe: Recipe,
     checkpoint: Checkpoint,
-    device: str,
+    trainers: Trainers,
     should_stop: Callable[[Trainer], bool],
 ) -> EdgeModel | None:
     """A model of all facts, held-out ones too, unless it is stopped or diverges.
@@ -38,8 +36,8 @@ def last_fit(
     for check in progress.history:
         if check.stage not in chosen or (check.score or 0) >= (chosen[check.stage].score or 0):
             chosen[check.stage] = check
-    model = _untrained(trained, facts, recipe) if progress.refit else deepcopy(trained)
-    stages = plan_stages(model.to(device), facts, recipe)
+    model = (trainers.untrained if progress.refit else trainers.copy)(trained, facts, recipe)
+    stages = trainers.stages(model, facts, recipe)
     stages = stages[: 1 + max(at for at, stage in enumerate(stages) if stage.name in chosen)]
     for at, stage in enumerate(stages):
         steps = stage.steps
@@ -70,10 +68,6 @@ def quick_model(like: EdgeModel, facts: Facts, recipe: Recipe) -> EdgeModel:
     """One of the same kind, trained on the training triples for a third of the epochs."""
     facts = replace(facts, valid=no_triples(), test=no_triples())
     recipe = recipe.but(epochs=-(-recipe.epochs // 3), checks=1)
-    model = _untrained(like, facts, recipe)
+    model = Trainers().untrained(like, facts, recipe)
     Trainer(model, plan_stages(model, facts, recipe)).run()
     return model
-
-
-def _untrained(like: EdgeModel, facts: Facts, recipe: Recipe) -> EdgeModel:
-    return start_model(facts, recipe, type(like), features_of(like))

@@ -89,7 +89,7 @@ class _EdgeScorer:
     ) -> None:
         self.linked = linked
         self.model, self.heads, self.candidates, self.anchor = model, side.heads, candidates, anchor
-        self.relation = torch.from_numpy(side.relations(model.num_relations)).to(model.device)
+        self.relation = torch.as_tensor(side.relations(model.num_relations)).to(model.device)
         self.head, self.tail = (answer, anchor) if side.heads else (anchor, answer)
 
     def contrast(self, choice: np.ndarray | None, with_itself: bool) -> Contrast:

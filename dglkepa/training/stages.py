@@ -12,13 +12,13 @@ from dglkepa.data.facts import Facts
 from dglkepa.nn import EdgeModel, TransE
 from dglkepa.nn.encoder import encoder_of
 from dglkepa.nn.translational import Translational
-from dglkepa.sampling.neighbourhoods import Neighbourhoods
-from dglkepa.training.encoding import EncoderStore
+from dglkepa.training.encoding import EncoderStore, neighbourhoods_of
 from dglkepa.training.loop import Objective, Stage
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.packed import local_store
 from dglkepa.training.progress import Checkpoint
 from dglkepa.training.recipe import Recipe
+from dglkepa.training.resident import ResidentObjective, stays_on_device
 from dglkepa.training.store import LocalStore
 from dglkepa.training.validation import Measure, accuracy_on, mrr_on
 
@@ -35,21 +35,31 @@ class Start(NamedTuple):
     checkpoint: Checkpoint
 
 
-def plan_stages(
-    model: EdgeModel,
-    facts: Facts,
-    recipe: Recipe,
-    objective_of: Callable[[EdgeModel, Facts, Recipe], Objective] = LinkObjective,
-) -> list[Stage]:
-    """The warm start, training without the readout and training with it, as far as they apply."""
-    validate = _validation(facts, recipe)
-    stages: list[Stage] = []
+class Setup(NamedTuple):
+    """What makes a stage's objective and its store, and what validates its model."""
+
+    objective: Callable[[EdgeModel, Recipe], Objective]
+    store: Callable[[EdgeModel, Recipe], LocalStore]
+    validate: Measure | None
+
+
+def local_setup(facts: Facts, recipe: Recipe) -> Setup:
+    def objective(model: EdgeModel, settings: Recipe) -> Objective:
+        kind = ResidentObjective if stays_on_device(model, facts, settings) else LinkObjective
+        return kind(model, facts, settings)
+
     store: Callable[[EdgeModel, Recipe], LocalStore] = local_store
     if recipe.encoder:
-        graph = Neighbourhoods(
-            facts.both_ways(facts.train), len(facts.entities), len(facts.relations)
-        )
-        store = partial(EncoderStore, neighbourhoods=graph)
+        store = partial(EncoderStore, neighbourhoods=neighbourhoods_of(facts))
+    return Setup(objective, store, _validation(facts, recipe))
+
+
+def plan_stages(
+    model: EdgeModel, facts: Facts, recipe: Recipe, setup: Setup | None = None
+) -> list[Stage]:
+    """The warm start, training without the readout and training with it, as far as they apply."""
+    objective_of, store, validate = setup or local_setup(facts, recipe)
+    stages: list[Stage] = []
 
     def add(
         name: str,
@@ -63,7 +73,7 @@ def plan_stages(
         # Each stage shuffles in its own way.
         settings = settings.but(seed=(recipe.seed + len(stages)) % 2**63)
         with context():
-            objective = objective_of(trained, facts, settings)
+            objective = objective_of(trained, settings)
         steps = max(1, round(share * recipe.epochs * objective.steps_per_epoch))
         score = partial(validate, trained) if validate else None
         stage = Stage(name, trained, objective, settings, steps, score, context, None, store)

@@ -60,31 +60,34 @@ class Stopper:
     """
 
     def __init__(
-        self, on_step: Callable[[Status], bool | None] | None, max_seconds: float | None
+        self,
+        on_step: Callable[[Status], bool | None] | None,
+        max_seconds: float | None,
+        now: Callable[[], float] | None = None,
     ) -> None:
         if max_seconds is not None and not max_seconds > 0:
             raise InputError(f"The time limit must be above 0 seconds, not {max_seconds}.")
         self.on_step, self.seconds = on_step, max_seconds or math.inf
-        self.interrupted = False
+        self.interrupted, self._now = False, now or clock
         self.start_clock(0)
 
     @contextmanager
     def racing(self) -> Iterator[float]:
         """The seconds that the race of presets may take. Training has the rest."""
-        began, allowed = clock(), self.seconds / 4
+        began, allowed = self._now(), self.seconds / 4
         yield allowed
-        self.seconds -= min(allowed, clock() - began)
+        self.seconds -= min(allowed, self._now() - began)
 
     def start_clock(self, last_fit: float) -> None:
         """`last_fit` is its steps, as a share of the last stage's."""
-        self._last_fit, self._stage, self._began = last_fit, "", clock()
+        self._last_fit, self._stage, self._began = last_fit, "", self._now()
         self._deadline = self._began + self.seconds
         self.out_of_time = False
         self._spare = self._allowed = math.inf  # for all that follows a stop; for its present stage
 
     def should_stop(self, status: Status) -> bool:
         """Whether training should stop after this step."""
-        is_interrupted, now = self.interrupts(status), clock()
+        is_interrupted, now = self.interrupts(status), self._now()
         if status.stage != self._stage:
             self._stage, self._began = status.stage, now
         left = self._deadline - now
@@ -106,7 +109,7 @@ class Stopper:
         """After a stop: fit this stage into its share of the time that was left. It is true if
         the stage is interrupted."""
         status, step = trainer.status(), trainer.progress.step
-        is_interrupted, now = self.interrupts(status), clock()
+        is_interrupted, now = self.interrupts(status), self._now()
         if step == 1:  # the first may compile kernels, and is not timed
             is_last = trainer.stage.last_step is not None
             self._allowed = self._spare / (1 if is_last else 1 + self._to_follow(status))

@@ -16,6 +16,11 @@ PER_ENTITY = ("entities.", "entity_encoder.inputs")
 """How the names of weights with a row for each entity begin."""
 
 
+def is_per_entity(name: str) -> bool:
+    """For a weight's name, or that of the optimiser's state or the average for one."""
+    return name.rpartition(":")[2].startswith(PER_ENTITY)
+
+
 class Store(Protocol):
     """What an objective reads entities from."""
 
@@ -67,10 +72,10 @@ class LocalStore:
         fields = self.model.entities
         return [{name: self._lend(f"entities.{name}", ids) for name in fields} for ids in parts]
 
-    def backward(self, loss: Tensor) -> float:
-        """Find the step's gradients, and give its loss."""
+    def backward(self, loss: Tensor) -> float | Tensor:
+        """Find the step's gradients, and give its loss. On a GPU that stays there."""
         loss.backward()
-        return loss.item()
+        return loss.item() if loss.is_cpu else loss.detach()
 
     def update(self, pace: float) -> None:
         """Step every weight that has a gradient, at `pace` times its rate."""
@@ -105,7 +110,8 @@ class LocalStore:
         return rows
 
     def _read(self, name: str, ids: Tensor) -> Tensor:
-        return self.tables[name].detach().index_select(0, ids.to(self.model.device))
+        table = self.model.get_parameter(name) if name not in self.tables else self.tables[name]
+        return table.detach().index_select(0, ids.to(self.model.device))
 
     def _row_gradients(self) -> Iterator[tuple[str, Tensor, Tensor]]:
         """For each table with a gradient: its name, row ids, and a gradient for each id."""

@@ -3,13 +3,19 @@
 from contextlib import nullcontext
 from importlib import import_module
 
+import numpy as np
 import pytest
 import torch
 
 import dglkepa
 from dglkepa import InputError
+from dglkepa.data.candidates import Candidates
+from dglkepa.data.triples import Queries
+from dglkepa.evaluation.ranking import distance_blocks
 from dglkepa.nn import MODELS, check_model
 from dglkepa.ops.devices import worker_devices
+from dglkepa.sampling.negatives import SharedNegatives
+from dglkepa.sampling.resident import ResidentNegatives
 from tests import pretend_gpu
 from tests.graphs import VILLAGE, random_facts
 
@@ -61,7 +67,7 @@ def gpu(monkeypatch):
 SMOOTH = {"dim": 8, "epochs": 2, "checks": 1, "draws": 10**9, "start_length": 1, "adagrad_start": 1}
 CASES = {
     **{name: {"model": name} for name in MODELS if name != "conve"},  # whose dropout differs
-    "l1": {"norm": "l1", "filter_negatives": True, "negatives": 8},
+    "l1": {"norm": "l1", "filter_negatives": True},
     "own negatives": {"model": "transh", "sampling": "uniform", "negatives": 3, "loss": "margin"},
     "truncated": {"sampling": "truncated", "negatives": 3, "loss": "limit", "optimiser": "sgd"},
     "staged": {"model": "transd-pa", "norm": "l1", "warm_start": 0.5, "readout_share": 0.5},
@@ -80,6 +86,57 @@ def test_a_gpu_trains_and_ranks_as_the_cpu_does(case, gpu, tmp_path):
     )
     assert ranked.filtered == pytest.approx(expected.evaluate().filtered, rel=0.01)
     assert dglkepa.Run.load(tmp_path).evaluate() == run.evaluate()
+
+
+@pytest.mark.skipif(HAS_GPU, reason="only the pretend GPU counts")
+@pytest.mark.parametrize("preset", ["typed", "lexical"])
+@pytest.mark.parametrize("filtered", [False, True])
+def test_a_default_step_uploads_nothing_and_waits_for_nothing(preset, filtered, gpu):
+    facts, counts = dglkepa.load(VILLAGE).facts, []
+    settings = {"preset": preset, "filter_negatives": filtered, "negatives": 50, "circles": 0}
+
+    def count(status):
+        counts.append(pretend_gpu.TRANSFERS.total())
+
+    with gpu():
+        dglkepa.fit(facts, device="cuda", dim=8, epochs=1, checks=1, on_step=count, **settings)
+    assert counts[0] > 0  # the tables and the epoch's triples
+    assert counts[8] == counts[0]
+    assert counts[-1] > counts[0]  # the check
+
+
+def test_negatives_on_a_gpu_come_as_often_as_the_softmax_is_told():
+    facts = dglkepa.load(VILLAGE).facts
+    queries = Queries.both_ways(facts.train[:50], len(facts.relations))
+    sampler = SharedNegatives(facts, 60, 0.3, 0.5, whole=True)
+    resident, random = ResidentNegatives(sampler, torch.device("cpu")), np.random.default_rng(0)
+    estimates, counts = np.zeros((2, 2, len(facts.entities)))
+    torch.manual_seed(0)
+    for _ in range(1500):
+        draws = (
+            resident.draw(Queries(*map(torch.from_numpy, queries))),
+            sampler.draw(queries, random),
+        )
+        for at, (ids, _, log_chances) in enumerate(draws):
+            estimates[at, ids] += np.exp(-np.asarray(log_chances)) / 1500
+            counts[at, ids] += 1
+    assert np.abs(estimates[0] - 1).mean() < 0.1
+    assert np.corrcoef(counts)[0, 1] > 0.95
+
+
+def test_distances_do_not_depend_on_the_precision_that_a_program_allows():
+    device = "cuda" if HAS_GPU else "cpu"
+    model = MODELS["distmult"](2000, 2, 24).to(device)
+    asked = Candidates(2000, 2, None), np.arange(300), np.zeros(300, np.int64)
+    ((_, _, exact),) = distance_blocks(model, *asked)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.autocast(device):
+            ((_, _, found),) = distance_blocks(model, *asked)
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert torch.equal(found, exact)
 
 
 def test_a_run_from_the_cpu_resumes_and_refits_on_a_gpu(gpu, tmp_path):

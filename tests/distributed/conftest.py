@@ -37,7 +37,7 @@ class Command:
             time.sleep(0.05)
 
     def processes(self):
-        """The server, and then the workers."""
+        """The server if there is one, and then the workers."""
         found = []
         for process in psutil.process_iter(["cmdline"]):
             if any(
@@ -45,7 +45,7 @@ class Command:
                 for word in process.info["cmdline"] or ()
             ):
                 found.append(process)
-        return sorted(found, key=lambda p: ("child" not in p.cmdline()[-3], p.cmdline()[-1]))
+        return sorted(found, key=lambda p: ("server" not in p.cmdline()[-3], p.cmdline()[-1]))
 
     def shared_memory(self):
         maps = (each.path for each in self.processes()[0].memory_maps())

@@ -20,15 +20,16 @@ from tests.graphs import VILLAGE
 ENDLESS = "--dim", 8, "--epochs", 10**6, "--set", "checks=1000000", "--timeout", 10
 
 
-def test_two_workers_listen_on_loopback_stop_cleanly_and_resume_exactly(launch, tmp_path):
+def test_two_workers_listen_on_nothing_stop_cleanly_and_resume_exactly(launch, tmp_path):
     settings = {"model": "transe-pa", "dim": 16, "epochs": 30, "warm_start": 0.2, "checks": 10}
     settings |= {"batch_size": 512, "average": 0.9, "linked": 1}
     options = [f"--set={name}={value}" for name, value in settings.items()]
     job = launch(VILLAGE, "--out", tmp_path / "run", "--workers", 2, *options)
     job.wait_for(tmp_path / "run" / "run.json")
     job.processes()[1].suspend()  # or it might finish while it is looked at
-    assert job.listening() == {LOOPBACK}
+    assert job.listening() == set()
     memory = job.shared_memory()
+    assert {path.stat().st_mode & 0o777 for path in memory} == {0o600}
     time.sleep(0.5)
     job.popen.send_signal(signal.SIGINT)
     time.sleep(0.5)
@@ -72,12 +73,10 @@ def test_two_hosts_train_one_run_and_listen_where_they_were_told(
 @pytest.mark.parametrize(
     ("victim", "harm", "cause"),
     [
-        (2, signal.SIGKILL, "The worker 1 was killed by SIGKILL"),
-        (0, signal.SIGKILL, "The server was killed by SIGKILL"),
-        (1, signal.SIGSTOP, "The worker 0 is stuck"),
-        (0, signal.SIGSTOP, "The server is stuck"),
+        (1, signal.SIGKILL, "The worker 1 was killed by SIGKILL"),
+        (0, signal.SIGSTOP, "The worker 0 is stuck"),
     ],
-    ids=["dead worker", "dead server", "stuck worker", "stuck server"],
+    ids=["dead worker", "stuck worker"],
 )
 def test_a_fault_ends_the_job_with_its_cause(victim, harm, cause, launch, tmp_path):
     job = launch(VILLAGE, "--out", tmp_path / "run", "--workers", 2, *ENDLESS)
@@ -113,7 +112,7 @@ def test_nothing_outlives_the_supervisor(everyone, launch, tmp_path):
     assert not any(path.exists() for path in memory)
 
 
-@pytest.mark.parametrize("fault", ["dead worker", "cut wire"])
+@pytest.mark.parametrize("fault", ["dead worker", "dead server", "stuck server", "cut wire"])
 def test_a_fault_on_one_host_ends_both(fault, launch, hosts, hosts_file, two_parts, tmp_path):
     arguments = two_parts, "--hosts", hosts_file, "--out", tmp_path / "run", *ENDLESS
     jobs = [launch(*arguments, "--timeout", 15, prefix=host) for host in hosts]
@@ -121,6 +120,10 @@ def test_a_fault_on_one_host_ends_both(fault, launch, hosts, hosts_file, two_par
     if fault == "dead worker":
         jobs[1].processes()[1].kill()
         causes = [f"The worker 0 of host 1 ({ADDRESSES[1]}) was killed"] * 2
+    elif "server" in fault:
+        jobs[1].processes()[0].send_signal(signal.SIGKILL if "dead" in fault else signal.SIGSTOP)
+        harm = "was killed" if "dead" in fault else "is stuck"
+        causes = [f"The server of host 1 ({ADDRESSES[1]}) {harm}"] * 2
     else:
         subprocess.run([*hosts[1], "ip", "link", "set", WIRE, "down"], check=True)
         causes = [f"({address}) has been silent" for address in ADDRESSES[::-1]]

@@ -1,21 +1,27 @@
 """Partitions, hosts files, and what is refused before any process starts."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import dglkepa
+from benchmarks.graphs import communities
 from dglkepa import InputError
 from dglkepa.data.sources import read_facts
-from dglkepa.distributed import hosts
+from dglkepa.distributed import hosts, region
 from dglkepa.distributed.hosts import Host, own_place, read_hosts
 from dglkepa.distributed.partition import Partition
 from dglkepa.sampling.negatives import SharedNegatives
 from tests.graphs import VILLAGE, numbered, random_facts
 
 
-def test_two_cliques_with_a_bridge_are_cut_at_the_bridge(tmp_path):
+@pytest.mark.parametrize("method", ["metis", "stream"])
+def test_two_cliques_with_a_bridge_are_cut_at_the_bridge(method, tmp_path):
     cliques = [(a, 0, b) for a in range(40) for b in range(40) if a != b and a % 2 == b % 2]
-    report = dglkepa.partition(numbered(40, 1, [*cliques, (0, 0, 1)]), 2, tmp_path).to_dict()
+    report = dglkepa.partition(
+        numbered(40, 1, [*cliques, (0, 0, 1)]), 2, tmp_path, method=method
+    ).to_dict()
     assert (report["cut_edges"], report["entity_balance"]) == (1, 1)
     assert sorted(part["triples"] for part in report["parts"]) == [380, 381]
 
@@ -42,6 +48,39 @@ def test_too_many_parts_leave_nothing_behind(parts, message, tmp_path):
             numbered(6, 1, [(n, 0, 0) for n in range(1, 6)]), parts, tmp_path / "parts"
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_streaming_finds_communities_and_keeps_the_balance(tmp_path):
+    facts = numbered(8000, 100, communities(80_000, size=200))
+    report = dglkepa.partition(facts, 4, tmp_path, method="stream").to_dict()
+    assert report["cut_share"] < 0.2  # at random 0.75, and at best 0.075
+    assert max(report["entity_balance"], report["triple_balance"]) < 1.1
+
+
+def test_an_error_of_dgls_own_is_not_hidden(monkeypatch, tmp_path):
+    def fail(*_, **__):
+        raise dglkepa.dgl.DGLError("METIS is unwell")
+
+    monkeypatch.setattr(dglkepa.dgl, "metis_partition_assignment", fail)
+    with pytest.raises(dglkepa.dgl.DGLError, match="METIS is unwell"):
+        dglkepa.partition(VILLAGE, 2, tmp_path)
+
+
+def test_a_region_has_a_hosts_own_triples_and_few_other_entities(monkeypatch, tmp_path):
+    monkeypatch.setattr(region, "_FEWEST_STRANGERS", 5)
+    facts = read_facts(VILLAGE)
+    dglkepa.partition(facts, 4, tmp_path)
+    starts = Partition(tmp_path).row_starts
+    job = SimpleNamespace(partition=tmp_path, row_starts=starts, workers=1, hosts=range(4), host=2)
+    layout = region.Layout(job)
+    found, own = region.Region.of(facts, layout), layout.host_entities(2)
+    entity_of_row = np.concatenate([layout.host_entities(host) for host in range(4)])
+    assert np.array_equal(entity_of_row[found.rows], found.entities)
+    assert np.array_equal(found.entities[found.is_own], own)
+    local = found.facts.train
+    touching = facts.train[np.isin(facts.train[:, ::2], own).any(1)]
+    assert np.array_equal(found.entities[local[:, ::2]], touching[:, ::2])
+    assert len(found.entities) < 0.6 * len(facts.entities)
 
 
 def test_a_hosts_file_as_editors_save_it(tmp_path):
@@ -83,8 +122,6 @@ def test_a_machine_must_be_exactly_one_of_the_hosts(monkeypatch):
     [
         ({"workers": 0}, "from 1 to 256"),
         ({"workers": 2, "timeout": 1}, "from 10 seconds to a day"),
-        ({"workers": 2, "encoder": "rgcn"}, "An encoder can be used in one process only"),
-        ({"workers": 2, "sampling": "truncated"}, "one process only"),
     ],
 )
 def test_what_workers_cannot_do_is_refused(settings, message, tmp_path):

@@ -113,8 +113,9 @@ def test_counting_in_torch_equals_the_kernel(seed):
     known = 5 + random.permutation(9)
     spans, columns = np.sort(random.integers(10, size=(7, 2))), np.arange(-5, 9).clip(-1)
     arguments, counts = (rows, answers, spans, known - 1, columns), np.empty((4, 7))
-    _count(2, distances.numpy(), *arguments, counts)
-    np.testing.assert_array_equal(count_in_torch(distances, *arguments), counts)
+    targets = distances[rows, columns[answers]]
+    _count(2, distances.numpy(), targets.numpy(), *arguments, counts)
+    np.testing.assert_array_equal(count_in_torch(distances, targets, *arguments), counts)
 
 
 @given(st.integers(1, 6), sizes, sizes)

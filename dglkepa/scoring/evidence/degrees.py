@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dglkepa.data.disk import counted
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Query
 from dglkepa.rules.wording import Reason, Wording
@@ -14,9 +15,11 @@ class Degrees(Evidence):
     names = ("answers", "no answers", "degree", "no facts", "usual answers", "anchors")
 
     def __init__(self, index: TripleIndex) -> None:
-        self.index, (starts, _, sizes) = index, index.anchors
+        self.index, (starts, _, _) = index, index.anchors
         self.anchors = np.diff(starts)
-        self.usual = np.diff(np.append(0, sizes.cumsum())[starts]) / np.maximum(1, self.anchors)
+        self.usual = counted(index.graph.edge_steps, len(self.anchors)) / np.maximum(
+            1, self.anchors
+        )
 
     def columns(self, pairs: Pairs) -> np.ndarray:
         itself = pairs.hidden >= 0

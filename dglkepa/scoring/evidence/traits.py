@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from dglkepa.data import disk
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Query
 from dglkepa.ops.overlap import MOST_TRAITS, PRIOR_CASES, Traits, shared_traits
@@ -31,7 +32,10 @@ class SharedFacts(Evidence):
     def __init__(self, index: TripleIndex) -> None:
         self.index, graph = index, index.graph
         # The fact (x, r, e) is the trait of answering the query (e, reverse of r).
-        ids = index.groups(index.answers, index.reverses[graph.edge_steps])
+        ids = disk.joined(
+            index.groups(index.answers[piece], index.reverses[graph.edge_steps[piece]])
+            for piece in disk.pieces(len(index.answers))
+        )
         self.traits = _traits(index.entity_starts, ids, len(graph.steps))
 
     def columns(self, pairs: Pairs) -> np.ndarray:
@@ -134,15 +138,26 @@ class SharedTraits(Evidence):
 
 def _traits(starts: np.ndarray, ids: np.ndarray, count: int) -> Traits:
     """Without those that only one entity has, and with an even sample of a hub's."""
-    shared = np.bincount(ids, minlength=count)[ids] > 1
-    starts, ids = np.append(0, shared.cumsum())[starts], ids[shared]
-    sizes = np.diff(starts)
-    kept = np.arange(len(ids)) % np.repeat(-(-sizes // MOST_TRAITS), sizes) == 0
-    holders = np.bincount(ids[kept], minlength=count).astype(np.int32)
-    rarities = np.log(len(starts) / np.maximum(1, holders), dtype=np.float32)
-    return Traits(
-        np.append(0, kept.cumsum())[starts], ids[kept].astype(np.int32), holders, rarities
+    owners, holders = disk.zeros((count,), np.int32), disk.zeros((count,), np.int32)
+    for piece in disk.pieces(len(ids)):
+        np.add.at(owners, ids[piece], np.int32(1))
+
+    def kept(run: range) -> tuple[np.ndarray, np.ndarray]:
+        bounds = starts[run.start : run.stop + 1]
+        own = ids[bounds[0] : bounds[-1]].astype(np.int32)
+        shared = owners[own] > 1
+        bounds, own = np.append(0, shared.cumsum())[bounds - bounds[0]], own[shared]
+        sizes = np.diff(bounds)
+        sampled = np.arange(len(own)) % np.repeat(-(-sizes // MOST_TRAITS), sizes) == 0
+        np.add.at(holders, own[sampled], np.int32(1))
+        return np.diff(np.append(0, sampled.cumsum())[bounds]), own[sampled]
+
+    sizes, chosen = disk.joined_columns(map(kept, disk.runs(starts)))
+    rarities = disk.joined(
+        np.log(len(starts) / np.maximum(1, holders[piece]), dtype=np.float32)
+        for piece in disk.pieces(count)
     )
+    return Traits(np.append(0, sizes.cumsum()), chosen, holders, rarities)
 
 
 def _scaled(found: np.ndarray) -> np.ndarray:
