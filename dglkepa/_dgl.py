@@ -19,14 +19,20 @@ os.environ.setdefault("DGLBACKEND", "pytorch")
 
 
 def _lacks_its_graphbolt() -> bool:
-    """GraphBolt, which we do not use, loads a library that is built for one version of torch."""
-    spec = find_spec("dgl")
-    folder = Path(spec.origin if spec and spec.origin else "").parent / "graphbolt"
-    if "dgl" in sys.modules or not folder.is_dir():
+    """GraphBolt, which we do not use, needs a library that is built for one version of torch, and
+    a part that torchdata has dropped."""
+    graphbolt, datapipes = _folder("dgl") / "graphbolt", _folder("torchdata") / "datapipes"
+    if "dgl" in sys.modules or not graphbolt.is_dir():
         return False
     from importlib.metadata import version
 
-    return not any(folder.glob(f"*graphbolt_pytorch_{version('torch').split('+')[0]}.*"))
+    release = ".".join(version("torch").partition("+")[0].split(".")[:3])
+    return not (any(graphbolt.glob(f"*graphbolt_pytorch_{release}.*")) and datapipes.is_dir())
+
+
+def _folder(package: str) -> Path:
+    spec = find_spec(package)
+    return Path(spec.origin).parent if spec and spec.origin else Path(os.devnull)
 
 
 if _lacks_its_graphbolt():

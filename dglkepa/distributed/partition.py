@@ -16,6 +16,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.data.sorting import stable_order
 from dglkepa.distributed.streaming import streamed_parts
 from dglkepa.errors import InputError
+from dglkepa.progress import log
 from dglkepa.storage.facts import read_facts, read_triples, write_facts
 from dglkepa.storage.folder import MANIFEST, commit, read_manifest, read_tensors, write_tensors
 from dglkepa.storage.writing import staged
@@ -95,7 +96,13 @@ def _metis_parts(triples: np.ndarray, entities: int, parts: int) -> np.ndarray:
         return np.zeros(entities, np.int64)
     graph = dgl.graph(tuple(map(torch.tensor, triples.T[::2])), num_nodes=entities)
     with redirect_stdout(io.StringIO()):
-        return dgl.metis_partition_assignment(graph, parts, balance_edges=True).numpy()
+        try:
+            return dgl.metis_partition_assignment(graph, parts, balance_edges=True).numpy()
+        except dgl.DGLError as error:
+            if "sizeof(idx_t)" not in str(error):
+                raise
+    log.info("This DGL cannot use its METIS, which is 32-bit. The graph is cut by streaming.")
+    return streamed_parts(triples, entities, parts)
 
 
 def _counted(triples: np.ndarray, part_of: np.ndarray, parts: int) -> list[Part]:

@@ -16,6 +16,7 @@ _OWN_RELATIONS = 1000
 _MOST_SPREADS = 8
 _LONGEST = 80
 _PAIRS_AT_ONCE = 2**13
+_CAN_FUSE = torch.__version__ >= "2.4"
 
 
 class Lists(NamedTuple):
@@ -150,7 +151,7 @@ class AdamW:
             "lr": rate,
             "weight_decay": self.decay,
         }
-        adamw(*state, [], self.steps, fused=True, amsgrad=False, maximize=False, **settings)  # type: ignore[arg-type]
+        adamw(*state, [], self.steps, fused=_CAN_FUSE, amsgrad=False, maximize=False, **settings)  # type: ignore[arg-type]
 
 
 def _short_lists(lists: Lists) -> tuple[np.ndarray, ...]:
