@@ -115,10 +115,12 @@ def measure(shape, count, options):
             line += f" ({said.partition(' s of steps')[0].rpartition(' ')[2]} s of steps)"
         if options.calls:
             code = CALLING.format(call=CALLS[name].format(**values))
-            line += f"; the call {float(timed(['-c', code], folder, HERE, options.threads)[2].split()[-1]):.2f} s"
+            said = timed(["-c", code], folder, HERE, options.threads)[2]
+            line += f"; the call {float(said.split()[-1]):.2f} s"
         if options.against:
             theirs, peak, _ = timed(words, folder / "other", options.against, options.threads)
-            line += f"; the other checkout {theirs:.1f} s {peak:.1f} GB, {theirs / seconds:.1f} times ours"
+            line += f"; the other checkout {theirs:.1f} s {peak:.1f} GB"
+            line += f", {theirs / seconds:.1f} times ours"
         print(line, flush=True)
 
 

@@ -10,7 +10,7 @@ from dglkepa.ops.distances import pair_distances
 from dglkepa.ops.launch import padded
 from dglkepa.ops.matmul import matmul
 from dglkepa.ops.norms import norm
-from dglkepa.ops.readout import readout_distances
+from dglkepa.ops.readout import RankOne, readout_distances
 
 
 class LinearReadout(nn.Module):
@@ -70,10 +70,14 @@ class AttentionReadout(nn.Module):
         """`forward`, for residuals of which few will get a gradient."""
         return _Recomputed.apply(self, residual, self.weights)
 
-    def every_pair(self, queries: Tensor, candidates: Tensor) -> Tensor:
+    def every_pair(
+        self, queries: Tensor, candidates: Tensor, moved: RankOne | None = None
+    ) -> Tensor:
         """`self(query - candidate)` for every pair, without gradients."""
         queries, candidates = padded(queries, self.tokens), padded(candidates, self.tokens)
-        return readout_distances(queries, candidates, self.weights, self.tokens, self.squared)
+        return readout_distances(
+            queries, candidates, self.weights, self.tokens, self.squared, moved
+        )
 
 
 class _Recomputed(torch.autograd.Function):

@@ -28,6 +28,9 @@ class TransD(TransX):
     def map(self, entity: Fields, vector: Tensor, relation: Tensor, position: int) -> Tensor:
         return vector.addcmul(dot(entity["projection"], vector), self.map_rows(position, relation))
 
+    def amounts(self, candidates: Fields, rows: Tensor) -> Tensor:
+        return dot(candidates["projection"], candidates["embedding"]).T.expand(len(rows), -1)
+
     def expand(self, queries: Tensor, candidates: Fields, rows: Tensor, which: Tensor) -> Expansion:
         vectors = candidates["embedding"]
         multiples = dot(candidates["projection"], vectors)

@@ -28,9 +28,12 @@ class TransH(TransX):
         normal = self.map_rows(position, relation)
         return vector.addcmul(dot(normal, vector), -normal)
 
+    def amounts(self, candidates: Fields, rows: Tensor) -> Tensor:
+        return -matmul(rows, candidates["embedding"].T)
+
     def expand(self, queries: Tensor, candidates: Fields, rows: Tensor, which: Tensor) -> Expansion:
         vectors, normal = candidates["embedding"], take(rows, which)
-        lengths = squared_norm(vectors) - matmul(rows, vectors.T).square()
+        lengths = squared_norm(vectors) - self.amounts(candidates, rows).square()
         return Expansion(queries.addcmul(dot(normal, queries), -normal), vectors, lengths, which)
 
 

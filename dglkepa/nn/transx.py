@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from dglkepa._dgl import dgl
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.kernels import keeps_kernel
+from dglkepa.nn.readout import AttentionReadout
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.distances import takes_products
@@ -16,10 +17,11 @@ from dglkepa.ops.maps import Form
 from dglkepa.ops.matmul import takes_kernel
 from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.products import Expansion, squared_by_products
+from dglkepa.ops.readout import RankOne
 
 HEAD, TAIL = 0, -1
 _MAP = ("map", "map_rows")
-_SHORTCUTS = ("map_kind", "maps_are_scales", "expand")
+_SHORTCUTS = ("map_kind", "maps_are_scales", "expand", "amounts")
 _IN_FUSED_STEP = (*_MAP, "entity_fields", "distances", "fast_distances", "squared_lengths")
 
 
@@ -92,9 +94,21 @@ class TransX(Translational):
         has_formula = type(self).expand is not TransX.expand and self.has_declared_map
         return has_formula and self.squared and not self.options.unit_length
 
+    def amounts(self, candidates: Fields, rows: Tensor) -> Tensor:
+        """For a `map` that adds a multiple of its row: the multiples, (rows, candidates)."""
+        raise NotImplementedError
+
+    @property
+    def reads_out_by_amounts(self) -> bool:
+        has_formula = type(self).amounts is not TransX.amounts and self.has_declared_map
+        attends = self.reads_out and isinstance(self.readout, AttentionReadout)
+        return has_formula and attends and not self.options.unit_length
+
     @property
     def works_by_relation(self) -> bool:
-        return self.reads_out or not (self.maps_are_scales or self.expands)
+        if self.reads_out:
+            return not self.reads_out_by_amounts
+        return not (self.maps_are_scales or self.expands)
 
     def ranks_in_place(self, anchors: Tensor) -> bool:
         is_product = self.maps_are_scales and self.squared and not self.reads_out
@@ -144,7 +158,13 @@ class TransX(Translational):
         def encode(entity: Fields, relation: Tensor) -> tuple[Tensor]:
             return (self.place(entity, relation, far),)
 
-        if self.reads_out:
+        if self.reads_out_by_amounts:
+            assert isinstance(self.readout, AttentionReadout)
+            present, which = _grouped(relation)
+            rows = self.map_rows(far, present)
+            moved = RankOne(rows, self.amounts(candidates, rows), which)
+            distances = self.readout.every_pair(queries, candidates["embedding"], moved)
+        elif self.reads_out:
             distances = queries.new_empty((len(queries), len(candidates["embedding"])))
             groups = relation if self.works_by_relation else torch.zeros_like(relation)
             for one in groups.unique().unsqueeze(1):
