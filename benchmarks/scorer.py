@@ -21,7 +21,7 @@ from dglkepa.scoring.ranks import rank_by_scorer
 from dglkepa.scoring.scorer import Scorer, Shortlists
 from dglkepa.structure.arrays import spread
 from dglkepa.tasks.missing import missing_facts
-from dglkepa.tasks.prediction import Predictor
+from dglkepa.tasks.trust import tested_probabilities
 
 BINS = [0, 0.05, 0.2, 0.5, 0.8, 1]
 
@@ -91,11 +91,7 @@ def reliability(name, chances, true):
 def probabilities(measured):
     facts = measured.facts
     test = facts.index(facts.test)
-    scorer = Scorer(measured.model, facts, facts.index(facts.train, facts.valid), measured.learnt)
-    anchor, relation, _ = test.queries()
-    found, chances = Predictor(facts, scorer, 10).answers(anchor, relation)
-    true = test.has(Queries(anchor[found.query], relation[found.query], found.entity))
-    reliability("the first 10 answers to the test queries", chances, true)
+    reliability("the first 10 answers to the test queries", *tested_probabilities(measured, 10**6))
 
     listed = missing_facts(measured, measured, 1000, facts.target, None)
     ids = facts.entities.id, facts.relations.id, facts.entities.id

@@ -121,11 +121,11 @@ def _fitted(
 ) -> np.ndarray:
     """The weights with the least `loss`, which takes each row's log-odds and gives slopes too."""
 
-    def pulled(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
         (value, slope), drift = loss(features @ weights), weights - _USUAL_WEIGHTS
         return value + _PULL_TO_USUAL * drift @ drift, slope @ features + 2 * _PULL_TO_USUAL * drift
 
-    return minimize(pulled, _USUAL_WEIGHTS, jac=True).x
+    return minimize(penalised, _USUAL_WEIGHTS, jac=True).x
 
 
 def _best_threshold(

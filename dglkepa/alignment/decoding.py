@@ -72,7 +72,7 @@ DECODERS: dict[Decoding, Callable[[ScoredLinks], ScoredLinks]] = {
 """In order of preference, where validation cannot tell them apart."""
 
 
-def best_rivals(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
+def runners_up(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
     """For each pair, the best score among its entity's other pairs, or minus infinity."""
     score = score.astype(np.float64)
     first, second = np.full((2, entity.max(initial=0) + 1), -np.inf)
@@ -85,5 +85,5 @@ def best_rivals(entity: NDArray[np.int64], score: np.ndarray) -> np.ndarray:
 
 def clear_choices(pairs: ScoredLinks, lead: float = 0) -> ScoredLinks:
     """The pairs that are more than `lead` above 0, and above any other pair of either entity."""
-    rivals = (best_rivals(end, pairs.score) for end in (pairs.left, pairs.right))
-    return pairs[pairs.score > lead + np.maximum(*rivals).clip(0)]
+    others = (runners_up(end, pairs.score) for end in (pairs.left, pairs.right))
+    return pairs[pairs.score > lead + np.maximum(*others).clip(0)]

@@ -1,5 +1,6 @@
 """An alignment's folder on disk."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -9,14 +10,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dglkepa.alignment import exchange
+from dglkepa.alignment.review import Proposal, to_review
 from dglkepa.lexical.model import TextModel
 from dglkepa.lexical.texts import Texts
 from dglkepa.storage.folder import (
     MANIFEST,
     claimed,
     commit,
+    damaged,
     read_manifest,
     read_tensors,
     write_tensors,
@@ -29,6 +33,7 @@ _ROWS_AT_ONCE = 100_000
 _VECTORS = "text_vectors"
 _PROBE = Texts.one_each(["The vector of this text tells one model from another."])
 FILES = {"spreadsheet": "matches.csv", "table": "matches.parquet", "relations": "relations.csv"}
+FILES["review"] = "review.json"
 FILES |= {key: name for key, (name, _) in exchange.WRITERS.items()}
 
 
@@ -47,6 +52,7 @@ def write_alignment(
     matches: pa.Table,
     relations: pa.Table,
     mappings: Sequence[exchange.Mapping],
+    proposals: Sequence[Proposal],
     details: Mapping[str, Any],
     model: TextModel | None,
 ) -> None:
@@ -63,11 +69,25 @@ def write_alignment(
             )
         for name, write in exchange.WRITERS.values():
             write_atomically(scratch / name, partial(_write_text, write, mappings))
+        review = json.dumps(list(map(vars, proposals)))
+        write_atomically(scratch / FILES["review"], lambda path: path.write_text(review))
         kept = {_VECTORS: write_tensors(scratch, _VECTORS, model.to_tensors())} if model else {}
         commit(scratch, KIND, FILES | kept, details)
     for path in folder.glob(f"{_VECTORS}-{'[0-9a-f]' * 16}.safetensors"):
         if path.name not in kept.values():
             path.unlink()
+
+
+def read_review(folder: Path) -> tuple[dict[str, Any], list[Proposal]]:
+    """An alignment's figures, and its pairs to review. Format 1 kept no evidence for them."""
+    manifest = read_manifest(folder, KIND)
+    try:
+        if "review" not in manifest["files"]:
+            return manifest["results"], to_review(pq.read_table(folder / FILES["table"]))
+        rows = json.loads((folder / FILES["review"]).read_bytes())
+        return manifest["results"], [Proposal(**row) for row in rows]
+    except (ValueError, LookupError, TypeError):
+        raise damaged(folder, "its matches cannot be read") from None
 
 
 def text_model_for(name: str, folder: str | PathLike[str] | None) -> TextModel:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from dglkepa.alignment.decoding import DECODERS, Decoding, best_rivals, sinkhorn
+from dglkepa.alignment.decoding import DECODERS, Decoding, runners_up, sinkhorn
 from dglkepa.alignment.metrics import TIE
 from dglkepa.alignment.prior import Prior
 from dglkepa.data.alignment_links import ScoredLinks
@@ -36,16 +36,16 @@ class Proposals(NamedTuple):
         shares = sinkhorn(candidates).score
         decoded = shares if decoding == "sinkhorn" else DECODERS[decoding](candidates).score
         ends = candidates.left, candidates.right
-        rivals = [best_rivals(end, decoded) for end in ends]
-        is_mutual = decoded - np.maximum(*rivals) > TIE * np.abs(decoded)
-        closest = [best_rivals(end, candidates.score).clip(0) for end in ends]
+        others = [runners_up(end, decoded) for end in ends]
+        is_mutual = decoded - np.maximum(*others) > TIE * np.abs(decoded)
+        closest = [runners_up(end, candidates.score).clip(0) for end in ends]
         shared = np.zeros(len(candidates), bool)
         if prior.used and not one_to_one:
             shared = _shared(candidates, closest, prior)
         sizes = prior.sizes
         chosen = np.full(sum(sizes), -1)
-        for end, first_row, rival in zip(ends, (0, sizes[0]), rivals, strict=True):
-            for best in np.flatnonzero(decoded >= rival), np.flatnonzero(shared):
+        for end, first_row, other in zip(ends, (0, sizes[0]), others, strict=True):
+            for best in np.flatnonzero(decoded >= other), np.flatnonzero(shared):
                 best = best[np.argsort(candidates.score[best], kind="stable")]
                 chosen[first_row + end[best]] = best
         rows = np.flatnonzero(chosen >= 0)

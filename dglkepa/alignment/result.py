@@ -1,7 +1,7 @@
 """What `align` returns: named matches, and how good they are."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -17,6 +17,7 @@ from dglkepa.alignment.explanation import Explainer, MatchReason
 from dglkepa.alignment.files import claimed_for_alignment, write_alignment
 from dglkepa.alignment.matching import Matching
 from dglkepa.alignment.pool import Pool
+from dglkepa.alignment.review import Proposal, to_review
 from dglkepa.alignment.scoring import Figures, verdict_figures
 from dglkepa.alignment.tables import Verdicts, relations_table
 from dglkepa.data.alignment import GraphPair
@@ -77,6 +78,17 @@ class Alignment:
         link = [[Names(self.pair.left).entity(first), Names(self.pair.right).entity(second)]]
         return self._explainer.reasons(np.array(link))[0]
 
+    @cached_property
+    def proposals(self) -> list[Proposal]:
+        """The pairs that the report offers for review, with their evidence."""
+        found, left, right = to_review(self._table), self.pair.left, self.pair.right
+        links = [(left.entities.id(each.first), right.entities.id(each.second)) for each in found]
+        reasons = self._explainer.reasons(np.array(links, int).reshape(-1, 2))
+        return [
+            replace(each, evidence=list(map(str, own)))
+            for each, own in zip(found, reasons, strict=True)
+        ]
+
     def to_pandas(self, explain: bool = False) -> Any:
         """What matches.parquet holds."""
         return data_frame((self._explained() if explain else self._table).to_pydict())
@@ -123,7 +135,13 @@ class Alignment:
         relations = relations_table(self.pair, self.relations)
         mappings = mappings_of(self.pair, self._links)
         write_alignment(
-            Path(folder).expanduser(), table, relations, mappings, details, self.text_model
+            Path(folder).expanduser(),
+            table,
+            relations,
+            mappings,
+            self.proposals,
+            details,
+            self.text_model,
         )
 
     @cached_property

@@ -54,11 +54,10 @@ from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
 from dglkepa.tasks.prediction import Predictor
 from dglkepa.tasks.queries import candidate_ids, check_count, query_ids
-from dglkepa.tasks.remarks import explained, with_caution
+from dglkepa.tasks.remarks import explained, with_alternatives, with_caution
 from dglkepa.tasks.rule_list import RuleList, listed_rules
-from dglkepa.training.progress import Progress
+from dglkepa.training.progress import WARM_START, Progress, stage_title
 from dglkepa.training.recipe import Recipe
-from dglkepa.training.stages import WARM_START
 
 
 class Run:
@@ -244,14 +243,22 @@ class Run:
         return self._finished(score_table(scorer, table, self._names, false_share), notes)
 
     def doubtful(
-        self, k: int = 20, relation: RelationName | None = None, false_share: float = 0.05
+        self,
+        k: int = 20,
+        relation: RelationName | None = None,
+        false_share: float = 0.05,
+        explain: bool = False,
     ) -> Predictions:
         """The graph's `k` least plausible facts, of all relations or of one, each with its
         probability of being true if `false_share` of the graph's facts are false."""
         check_count(k)
         check_false_share(false_share)
         only = None if relation is None else self._names.relation(relation)
-        return doubtful(self.scorers.answering, self.scorers.odds_of_facts, k, only, false_share)
+        scorer = self.scorers.answering
+        found = doubtful(scorer, self.scorers.odds_of_facts, k, only, false_share)
+        if explain:
+            found = with_alternatives(explained(found, scorer, [None] * len(found)), scorer)
+        return found
 
     def missing(
         self,
@@ -396,13 +403,13 @@ class Run:
         score = "" if valid is None else f", validation {self.recipe.score_name} {valid:.3f}"
         form += self.recipe.model
         if isinstance(self.model, Translational):
-            form += f" {'with' if about['readout'] else 'without'} readout"
+            form += " with readout" * about["readout"]
         recipe = about["recipe"] + f" ({about['preset']})" * bool(about["preset"])
         lines = [
             f"{form}{', on an R-GCN' * bool(about['encoder'])}, "
             f"n = {about['dim']}, recipe {recipe}: {about['ending']} after "
             f"{about['epochs']:g} epochs and {about['train_seconds']:.1f} s of steps.",
-            f"Kept epoch {about['kept_epoch']:.4g} of the stage '{about['kept_stage']}'{score}.",
+            f"Kept epoch {about['kept_epoch']:.4g} of {stage_title(about['kept_stage'])}{score}.",
         ]
         if self.progress.changed:
             lines.append(f"Updates have added or removed {self.progress.changed:,} facts since.")

@@ -158,5 +158,5 @@ def align(
         skip_unknown=skip_unknown,
         **asked,
     )
-    say(f"The matches are in {out / FILES['spreadsheet']}.")
+    say(f"The matches are in {out / FILES['spreadsheet']}. `dglkepa report` shows their evidence.")
     show(alignment, as_json)

@@ -64,20 +64,15 @@ def doubtful(
     false_share: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of facts that you expect to be false.")
     ] = 0.05,
+    explain: ExplainOption = False,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
     threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The graph's least plausible facts: the first to check for errors."""
-    list_triples(
-        folder,
-        lambda run: run.doubtful(top, relation, false_share),
-        out,
-        overwrite,
-        threads,
-        as_json,
-    )
+    arguments = top, relation, false_share, explain
+    list_triples(folder, lambda run: run.doubtful(*arguments), out, overwrite, threads, as_json)
 
 
 def missing(

@@ -26,6 +26,9 @@ def duplicates(
         Path | None,
         typer.Option(metavar="FILE", help="Write the merged graph: .csv, .tsv, .parquet or .nt."),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page to review the pairs on.")
+    ] = None,
     reviewed: Annotated[
         Path | None,
         typer.Option(
@@ -43,10 +46,12 @@ def duplicates(
     """List the entities that seem to be one, and write the graph with them merged."""
     from dglkepa.alignment.duplicates.writing import graph_files
     from dglkepa.api.duplicates import duplicates as find
+    from dglkepa.report.writing import check_report_target, name_of, write_report
     from dglkepa.tasks.sheets import check_sheet
 
     written = [check_sheet(out, overwrite)] if out else []
     written += graph_files(merged, overwrite) if merged else []
+    written += [check_report_target(report)] if report else []
     read = [*data, *(options.nodes or ()), options.display_names, reviewed]
     taken = [Path(each).expanduser().resolve() for each in read if each]
     for file in written:
@@ -65,6 +70,9 @@ def duplicates(
     if out:
         found.save(out, overwrite)
         say(f"Wrote {len(found):,} pairs to {out}.")
+    if report:
+        write_report(found, report, name_of(data[0]))
+        say(f"Wrote {report}.")
     if merged:
         files = " and ".join(map(str, found.save_merged(merged, overwrite)))
         say(f"Merged {len(found.survivors()):,} entities into others, and wrote {files}.")

@@ -2,8 +2,11 @@
 
 import gc
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
@@ -22,34 +25,65 @@ from dglkepa.cli.tune import tune
 from dglkepa.cli.update import update
 from dglkepa.errors import InputError, JobError
 
+COMMANDS: dict[str, dict[Callable[..., None], str]] = {
+    "Learn a graph": {
+        train: "facts.tsv --out RUN",
+        update: "RUN new.tsv --remove wrong.tsv --out RUN2",
+    },
+    "Find missing facts": {
+        missing: "RUN --explain",
+        predict: "RUN --head aspirin --relation treats --explain",
+        neighbours: "RUN aspirin",
+        rules: "RUN --relation treats",
+    },
+    "Check facts": {
+        doubtful: "RUN --explain",
+        score: "RUN claims.tsv --out scored.csv",
+        classify: "RUN --test labelled.tsv",
+    },
+    "Match entities": {
+        align: "first.tsv second.tsv --out MATCHES",
+        duplicates: "facts.tsv --report pairs.html",
+    },
+    "Look at a graph or a run": {
+        info: "facts.tsv",
+        analyze: "facts.tsv",
+        report: "RUN --out report.html",
+        export: "RUN --out vectors.parquet",
+    },
+    "Measure and scale": {
+        evaluate: "RUN --by-relation",
+        compare: "facts.tsv --models transe,transe-pa",
+        tune: "facts.tsv --out recipe.json",
+        partition: "facts.tsv --parts 2 --out PARTS",
+    },
+}
+"""By job, each with the arguments of an example."""
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, examples in COMMANDS.items():
+            names = [command.__name__ for command in examples]
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{name:10}", self.commands[name].get_short_help_str(200)) for name in names]
+                )
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Find missing facts, check doubtful ones and match entities in knowledge graphs.",
+    epilog="\b\nStart with:\n  dglkepa train facts.tsv --out RUN\n  dglkepa missing RUN --explain\n"
+    "`dglkepa COMMAND --help` gives a command's options and an example.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-app.command()(info)
-app.command()(train)
-app.command()(update)
-app.command()(evaluate)
-app.command()(predict)
-app.command()(neighbours)
-app.command()(classify)
-app.command()(score)
-app.command()(doubtful)
-app.command()(missing)
-app.command()(rules)
-app.command()(export)
-app.command()(compare)
-app.command()(tune)
-app.command()(align)
-app.command()(duplicates)
-app.command()(analyze)
-app.command()(report)
-app.command()(partition)
+for examples in COMMANDS.values():
+    for command, example in examples.items():
+        app.command(epilog=f"\b\nExample:\n  dglkepa {command.__name__} {example}")(command)
 
 
 def program() -> None:

@@ -18,7 +18,8 @@ def report(
     data: Annotated[
         list[str],
         typer.Argument(
-            metavar="RUN_OR_DATA...", help="A folder that `train` wrote, or data as for `analyze`."
+            metavar="RUN_OR_DATA...",
+            help="A folder that `train` or `align` wrote, or data as for `analyze`.",
         ),
     ],
     out: Annotated[
@@ -26,11 +27,17 @@ def report(
     ],
     options: ReadOptions,
     title: Annotated[str | None, typer.Option(help="By default, the source's name.")] = None,
+    top: Annotated[
+        int,
+        typer.Option(
+            metavar="K", help="How many missing and doubtful facts to list. 0 is quickest."
+        ),
+    ] = 100,
     triples: TriplesOption = Part.train,
     threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one HTML page on a run or a graph, to read and pass on."""
+    """Write one HTML page on a run, an alignment or a graph, to review and pass on."""
     from dglkepa.report import writing
 
     writing.check_report_target(out)
@@ -42,7 +49,7 @@ def report(
         if triples != Part.train:
             raise InputError("--triples is for data, not for a run.")
         with using_threads(threads):
-            written = writing.write_report(source, out, title)
+            written = writing.write_report(source, out, title, top)
     else:
         found = analyze_data(data, triples, options)
         written = writing.write_report(found, out, title or writing.name_of(source))

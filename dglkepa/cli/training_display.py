@@ -1,12 +1,14 @@
 """The progress bar, and the clean stop on Ctrl-C."""
 
+import math
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn
 
 from dglkepa.cli.output import say
 
@@ -19,14 +21,21 @@ class TrainingDisplay:
 
     def __init__(self, bar: Progress) -> None:
         self.bar = bar
-        self.task = bar.add_task("starting", total=None, score="")
+        self.task = bar.add_task("starting", total=None, score="", left="")
         self.stepping = self.interrupted = False
         self.last_check: object = None
+        self.starts: dict[str, tuple[float, float]] = {}
+        """When each stage was first seen, and at which epoch."""
 
     def __call__(self, status: "Status") -> bool:
+        from dglkepa.training.progress import stage_title
+
         progress = status.progress
-        where = f"{status.stage}, epoch {status.epoch:.0f} of {status.epochs:.0f}"
-        self.bar.update(self.task, description=where, completed=status.epoch, total=status.epochs)
+        left = self._time_left(status)
+        where = f"{stage_title(status.stage)}, epoch {status.epoch:.0f} of {status.epochs:.0f}"
+        self.bar.update(
+            self.task, description=where, completed=status.epoch, total=status.epochs, left=left
+        )
         if progress.history and progress.history[-1] != self.last_check:
             self.last_check = check = progress.history[-1]
             score = (
@@ -34,13 +43,24 @@ class TrainingDisplay:
             )
             self.bar.update(self.task, score=score)
             if self.bar.disable and status.stage != "last fit":
-                place = f"{check.stage}, epoch {check.epoch:.4g}"
-                say(f"{place}: loss {check.loss:.4g}  {score}".rstrip())
+                place = f"{stage_title(check.stage)}, epoch {check.epoch:.4g}"
+                say(", ".join(filter(None, [f"{place}: loss {check.loss:.4g}", score, left])))
         if self.interrupted and status.stage == "last fit" and progress.step == 1:
             say("The run is saved. A short fit on all facts follows; Ctrl-C again skips it.")
         if progress.ending:  # a last fit may follow, with its own steps
             self.bar.update(self.task, description="fitting the scorer", completed=0)
         return self.should_stop()
+
+    def _time_left(self, status: "Status") -> str:
+        """For the steps that are planned, at this stage's pace so far."""
+        from dglkepa.ops.compiling import clock
+
+        began, epoch = self.starts.setdefault(status.stage, (clock(), status.epoch))
+        epochs = status.epochs * (1 + status.later) - status.epoch
+        if status.epoch <= epoch or status.progress.ending or epochs <= 0:
+            return ""
+        seconds = math.ceil((clock() - began) / (status.epoch - epoch) * epochs)
+        return f"{timedelta(seconds=seconds)} left"
 
     def should_stop(self) -> bool:
         """Once this has been asked, Ctrl-C waits for it to be asked again."""
@@ -60,7 +80,7 @@ def training_display() -> Iterator[TrainingDisplay]:
     columns = (
         "{task.description}",
         BarColumn(),
-        TimeRemainingColumn(),
+        TextColumn("{task.fields[left]}"),
         TextColumn("{task.fields[score]}"),
     )
     with Progress(

@@ -13,9 +13,9 @@ from typing import Self
 
 from dglkepa.distributed.hosts import LOOPBACK, Host, listening_socket, own_place
 from dglkepa.distributed.job import Job, Phase
-from dglkepa.distributed.liaison import Liaison
 from dglkepa.distributed.partition import Partition
 from dglkepa.distributed.processes import Process
+from dglkepa.distributed.rendezvous import Rendezvous
 from dglkepa.errors import InputError, JobError
 from dglkepa.ops.devices import worker_devices
 
@@ -59,14 +59,14 @@ class Supervisor:
 
     def __enter__(self) -> Self:
         terms = f"{self.partition and self.partition.fingerprint} {len(self.devices)}"
-        self.liaison = Liaison(self.hosts, self.place, terms, self.timeout)
+        self.rendezvous = Rendezvous(self.hosts, self.place, terms, self.timeout)
         try:
-            name = self.liaison.meet()
+            name = self.rendezvous.meet()
             if self.partition:
                 listening_socket(*self.hosts[self.place]).close()
             folder = Path(tempfile.mkdtemp(prefix="dglkepa-"))
         except BaseException as error:
-            self.liaison.close(self._last_words(error))
+            self.rendezvous.close(self._last_words(error))
             raise
         self.job = Job(
             folder=folder,
@@ -91,33 +91,35 @@ class Supervisor:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        failure = self.liaison.own.failure = None if error is None else self._last_words(error)
+        failure = self.rendezvous.own.failure = None if error is None else self._last_words(error)
         try:
             for process in self.processes:
                 process.end()
         finally:
             self.job.remove()
-            self.liaison.close(failure)
+            self.rendezvous.close(failure)
             if self._catches_sigterm:
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def _terminated(self, *_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        raise JobError(f"The command on {self.liaison.name(self.place)} got SIGTERM.")
+        raise JobError(f"The command on {self.rendezvous.name(self.place)} got SIGTERM.")
 
     def _last_words(self, error: BaseException) -> str:
         if isinstance(error, JobError):
             return str(error)
-        return f"The {self.liaison.name(self.place)} gave up. {str(error) or 'It was interrupted.'}"
+        return (
+            f"The {self.rendezvous.name(self.place)} gave up. {str(error) or 'It was interrupted.'}"
+        )
 
     def run(self, worker_module: str, should_stop: Callable[[], bool]) -> None:
         """Run `worker_module` as each worker, to the end. `should_stop` is asked all the while."""
-        job, liaison = self.job, self.liaison
+        job, rendezvous = self.job, self.rendezvous
         job.write()
-        liaison.own.is_ready = True
-        while not all(news.is_ready for news in list(liaison.others.values())):
-            liaison.check()
-            if any(news.has_ended for news in list(liaison.others.values())):
+        rendezvous.own.is_ready = True
+        while not all(news.is_ready for news in list(rendezvous.others.values())):
+            rendezvous.check()
+            if any(news.has_ended for news in list(rendezvous.others.values())):
                 return  # the first host found nothing left to train
             time.sleep(_LOOK_SECONDS)
         if len(job.hosts) > 1:
@@ -135,9 +137,9 @@ class Supervisor:
             if should_stop():
                 job.stop_file.touch()
             self._check_processes()
-            liaison.own.is_busy = any(process.is_busy for process in self.processes)
-            liaison.own.suspect = self._suspect()
-            everyone = [liaison.own, *list(liaison.others.values())]
+            rendezvous.own.is_busy = any(process.is_busy for process in self.processes)
+            rendezvous.own.suspect = self._suspect()
+            everyone = [rendezvous.own, *list(rendezvous.others.values())]
             if any(news.is_busy and not news.has_ended for news in everyone):
                 busy_at = time.monotonic()
             elif time.monotonic() - busy_at > self.timeout:
@@ -146,7 +148,7 @@ class Supervisor:
                 raise JobError(f"Nothing has moved for {self.timeout:g} s. {cause}")
 
     def _check_processes(self) -> None:
-        self.liaison.check()
+        self.rendezvous.check()
         for process in self.processes:
             process.sample()
             # Sooner than a standstill is called, since this names the cause for certain.
@@ -157,7 +159,7 @@ class Supervisor:
         # One death brings on others, here and on other hosts. The first is the cause.
         deadline = time.monotonic() + _SECONDS_FOR_A_BETTER_CAUSE
         while all(process.lost_a_peer for process in self._dead()) and time.monotonic() < deadline:
-            self.liaison.check()
+            self.rendezvous.check()
             time.sleep(_LOOK_SECONDS)
         first = min(self._dead(), key=lambda process: (process.lost_a_peer, process.code))
         raise JobError(first.cause_of_death())

@@ -67,6 +67,8 @@ class Evaluation:
     """Gives `by_structure`, which takes a search of the graph, and so waits until it is read."""
     each: np.ndarray = field(compare=False)
     """Each triple's filtered reciprocal rank, as the mean of its two sides."""
+    each_as_answered: np.ndarray = field(compare=False)
+    """The same by the scorer, where there is one."""
     relation_labels: Mapping[str, str] = field(compare=False)
 
     pairs: dict[str, Any] | None = None
@@ -97,6 +99,7 @@ class Evaluation:
             by_relation=_groups(ranks, relations),
             structures=partial(_by_structure, ranks, structures),
             each=np.nanmean(1 / ranks[1], 0),
+            each_as_answered=np.nanmean(1 / ranks[5 if len(ranks) > 4 else 1], 0),
             **_summary(ranks),
         )
 

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from dglkepa.nn.fields import EntityField, Fields
 from dglkepa.nn.transx import HEAD, TransX
-from dglkepa.ops import maps
+from dglkepa.ops.fused import maps
 
 
 class TransE(TransX):

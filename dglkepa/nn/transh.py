@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from dglkepa.nn.fields import Fields, take
 from dglkepa.nn.translational import dot, unit
 from dglkepa.nn.transx import TransX
-from dglkepa.ops import maps, matmul
+from dglkepa.ops import matmul
+from dglkepa.ops.fused import maps
 from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.products import Expansion
 

@@ -6,7 +6,8 @@ from torch import Tensor
 from dglkepa.errors import InputError
 from dglkepa.nn.fields import Fields, random_signs, take
 from dglkepa.nn.transx import HEAD, TAIL, TransX
-from dglkepa.ops import maps, matmul
+from dglkepa.ops import matmul
+from dglkepa.ops.fused import maps
 from dglkepa.ops.products import scaled
 
 

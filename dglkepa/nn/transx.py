@@ -12,8 +12,8 @@ from dglkepa.nn.readout import AttentionReadout
 from dglkepa.nn.translational import Translational, lay_out
 from dglkepa.ops import Scale, pair_distances
 from dglkepa.ops.distances import takes_products
+from dglkepa.ops.fused.maps import Form
 from dglkepa.ops.launch import has_kernels
-from dglkepa.ops.maps import Form
 from dglkepa.ops.matmul import takes_kernel
 from dglkepa.ops.norms import squared_norm
 from dglkepa.ops.products import Expansion, squared_by_products

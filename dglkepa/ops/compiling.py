@@ -27,7 +27,7 @@ kernel_part = partial(subroutine, forceinline=True)
 
 @cache
 def _digest(source: Path) -> bytes:
-    files = sorted(source.glob("*.py")) if source.is_dir() else [source]
+    files = sorted(source.rglob("*.py")) if source.is_dir() else [source]
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
 
 

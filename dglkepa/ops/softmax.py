@@ -28,7 +28,7 @@ def softmax_loss(
     true: Tensor, false: Tensor, extra: Tensor, offsets: Tensor, draws: int | None
 ) -> Tensor:
     """Summed cross-entropy of each `true` distance (B,) against `false + offsets`, (B, K) and
-    (K,), and a few `extra` rivals (B, X).
+    (K,), and a few `extra` negatives (B, X).
 
     The loss is exact. With `draws`, a row's gradient goes to about that many of `false`: the
     likely ones keep theirs, and the unlikely ones are sampled in proportion to theirs. On a GPU
@@ -98,13 +98,13 @@ def _softmax(
             sums += weights
             store(row, (k,), weights)
         mass = total(sums)
-        rival = np.float32(0)
+        extra_mass = np.float32(0)
         for k in range(extra.shape[1]):
             to_extra[b, k] = np.exp(-extra[b, k] - top)
-            rival += to_extra[b, k]
-        whole = mass + rival + np.exp(-true[b] - top)
+            extra_mass += to_extra[b, k]
+        whole = mass + extra_mass + np.exp(-true[b] - top)
         losses[b] = np.log(whole) + true[b] + top
-        to_true[b] = (mass + rival) / whole
+        to_true[b] = (mass + extra_mass) / whole
         for k in range(extra.shape[1]):
             to_extra[b, k] /= -whole
 

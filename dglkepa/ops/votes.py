@@ -155,10 +155,10 @@ def learn(
                 counts[rule, 2] += true
         _adagrad(prior, prior_squares, 0, errors[0], 1.0)
         for term in range(3):
-            pull = np.float32(0)
+            gradient = np.float32(0)
             for row in range(1, size):
-                pull += errors[row] * ballot.popularity[row, term]
-            _adagrad(prior, prior_squares, 1 + term, pull, rate)
+                gradient += errors[row] * ballot.popularity[row, term]
+            _adagrad(prior, prior_squares, 1 + term, gradient, rate)
         budget -= work + 4 * size
         if budget < 0:
             break

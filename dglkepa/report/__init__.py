@@ -1,4 +1,4 @@
-"""One self-contained HTML page for a graph or a run."""
+"""One self-contained HTML page for a graph, a run, an alignment or duplicates."""
 
 from dglkepa.report.writing import write_report
 

@@ -3,14 +3,12 @@
 from cmath import exp, pi
 
 from dglkepa.data.labels import Labels
-from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, path, shortened
+from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, arc, path, shortened
 from dglkepa.structure.findings import Circle, Fact, Pattern
 
 WIDTH, HEIGHT = 320, 190
 CENTRE = complex(WIDTH / 2, HEIGHT / 2)
 MAX_CORNERS = 12
-_GAP = 10
-"""Between an entity's centre and the ends of its arrows."""
 
 
 def draw_circle(circle: Circle, labels: Labels) -> Drawing:
@@ -24,7 +22,7 @@ def draw_circle(circle: Circle, labels: Labels) -> Drawing:
         ]
     else:
         ends = zip(places, [*places[1:], places[0]], strict=True)
-        lines = [Line(_arc(start, end, 0.6 / len(places))[0], "arrow") for start, end in ends]
+        lines = [Line(arc(start, end, 0.6 / len(places))[0], "arrow") for start, end in ends]
     if len(entities) < len(circle.facts):
         lines[-1] = Line(lines[-1].path, "arrow skipped")
     return Drawing(WIDTH, HEIGHT, circle.text(labels), lines, *_entities(entities, places, labels))
@@ -56,7 +54,7 @@ def _draw_facts(
         start, end = places[side], places[(side + 1) % len(places)]
         bend = 0.3 if pair else 0
         forward = fact.head == entities[side]
-        curve, middle = _arc(start, end, bend) if forward else _arc(end, start, -bend)
+        curve, middle = arc(start, end, bend) if forward else arc(end, start, -bend)
         lines.append(Line(curve, f"arrow {style}"))
         if pair:
             offset, anchor, cells = (14j if side else -14j), "middle", 40
@@ -74,13 +72,6 @@ def _corners(count: int) -> list[Point]:
     if count == 2:
         return [CENTRE - 50, CENTRE + 50]
     return [CENTRE - 66j * exp(2j * pi * corner / count) for corner in range(count)]
-
-
-def _arc(start: Point, end: Point, bend: float) -> tuple[str, Point]:
-    """A curve that bulges to the left by `bend` times its length, and its middle."""
-    control = (start + end) / 2 - 1.6j * bend * (end - start)
-    first, last = (at + _GAP * (control - at) / abs(control - at) for at in (start, end))
-    return path("M", first, "Q", control, last), (first + 2 * control + last) / 4
 
 
 def _entities(

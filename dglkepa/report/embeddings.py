@@ -3,25 +3,23 @@
 from collections import Counter
 
 import numpy as np
-from rich.cells import cell_len
 from scipy.spatial.distance import cdist
 
 from dglkepa.data.facts import Facts
 from dglkepa.data.labels import Labels
-from dglkepa.report.shapes import Dot, Drawing, Label, shortened
+from dglkepa.report.shapes import Dot, Drawing, Label, crowds, fitted, shortened
 from dglkepa.structure.arrays import Floats, Ids, incidence
 
 WIDTH, HEIGHT = 1040, 560
 MAX_POINTS, MAX_LABELS, COLOURS = 800, 70, 6
 _NEIGHBOURS, _STEPS, _DOT = 10, 400, 8
-_MARGIN = np.array([90, 30])
 
 
 def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str, str]]]:
     """The best-connected entities, coloured by type or role; and the styles' meanings."""
     degrees = np.bincount(facts.train[:, ::2].ravel())
     shown = np.argsort(-degrees, kind="stable")[: min(MAX_POINTS, np.count_nonzero(degrees))]
-    places = _fitted(_apart(_fitted(flatten(vectors[shown])))) @ [1, 1j]
+    places = fitted(_apart(fitted(flatten(vectors[shown]), WIDTH, HEIGHT)), WIDTH, HEIGHT) @ [1, 1j]
 
     names = Labels.of(facts)
     roles = _roles(facts, shown, names)
@@ -33,7 +31,7 @@ def draw_map(facts: Facts, vectors: np.ndarray) -> tuple[Drawing, list[tuple[str
         style = styles.get(role, f"group{COLOURS}")
         dots.append(Dot(at, f"{names.whole(name)}: {role}", f"point {style}"))
         label = Label(at - 11j, shortened(names.short(name), 22))
-        if len(labels) < MAX_LABELS and not any(_crowds(label, other) for other in labels):
+        if len(labels) < MAX_LABELS and not any(crowds(label, other, 34) for other in labels):
             labels.append(label)
     legend = [(style, role) for role, style in styles.items()]
     legend += [(f"group{COLOURS}", "other")] * (len(set(roles)) > COLOURS)
@@ -62,12 +60,6 @@ def flatten(vectors: np.ndarray) -> Floats:
     return places
 
 
-def _fitted(places: Floats) -> Floats:
-    """Stretched over the drawing, with room for a label at its edges."""
-    unit = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)
-    return _MARGIN + unit * (np.array([WIDTH, HEIGHT]) - 2 * _MARGIN)
-
-
 def _apart(places: Floats) -> Floats:
     """Nudges dots off each other, so that each can be seen and pointed at."""
     for _ in range(30):
@@ -91,9 +83,3 @@ def _roles(facts: Facts, entities: Ids, labels: Labels) -> list[str]:
         + labels.relation(facts.relations[relation])
         for tail, relation in zip(is_tail, relations, strict=True)
     ]
-
-
-def _crowds(label: Label, other: Label) -> bool:
-    apart = label.at - other.at
-    width = 3.8 * (cell_len(label.text) + cell_len(other.text))
-    return abs(apart.real) < width + 12 and abs(apart.imag) < 34

@@ -1,10 +1,15 @@
 """The page's text, from templates that escape every value."""
 
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
 from typing import Any
 
+import jinja2
+
 from dglkepa import __version__
-from dglkepa.errors import extra
 from dglkepa.report.circles import draw_circle, draw_mixed_circle, draw_pattern
+from dglkepa.report.schema import draw_schema, edge_type_counts
 from dglkepa.report.shapes import shortened
 from dglkepa.report.trees import draw_hierarchy
 from dglkepa.structure import Circle, Structures
@@ -12,9 +17,8 @@ from dglkepa.structure.wording import PATTERN_TITLES, counted, hierarchy_figures
 from dglkepa.text import printable
 
 
-def template() -> Any:
-    with extra("report", "Reports need"):
-        import jinja2
+def template() -> jinja2.Template:
+    script = (files("dglkepa.report") / "review.js").read_bytes()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dglkepa", "report"),
         autoescape=True,
@@ -27,6 +31,9 @@ def template() -> Any:
     environment.filters.update(number="{:,}".format, rate="{:.3f}".format, shortened=shortened)
     environment.globals.update(
         version=__version__,
+        # The page's policy lets the browser run this script and no other.
+        script=script.decode(),
+        script_hash=b64encode(hashlib.sha256(script).digest()).decode(),
         counted=counted,
         pattern_titles=PATTERN_TITLES,
         hierarchy_figures=hierarchy_figures,
@@ -41,9 +48,16 @@ def template() -> Any:
 def graph_context(found: Structures) -> dict[str, Any]:
     examples = found.multi_relation_circles.examples
     pairs, triangles = ([c for c in examples if len(c.facts) == size] for size in (2, 3))
+    facts = found.selection.facts
+    edge_types = edge_type_counts(facts, found.selection.triples)
+    sizes = facts.schema.node_counts if facts.schema else {}
     return {
+        "title": "Knowledge graph",
+        "about": "The types, circles and hierarchies of a knowledge graph",
         "found": found,
-        "facts": found.selection.facts,
+        "facts": facts,
+        "edge_types": edge_types,
+        "schema": edge_types and draw_schema(edge_types, sizes, found.labels),
         "circles": _commonest_circles(found),
         "mixed_examples": pairs[: 3 - len(triangles[:2])] + triangles[: 3 - len(pairs[:1])],
     }

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from dglkepa.text import printable
 
 Point = complex
 """x + yj in pixels, with y downward."""
+_GAP = 10
+"""Between an entity's centre and the ends of its arrows."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,26 @@ class Drawing:
 def path(*parts: str | Point) -> str:
     """SVG path data from commands and points."""
     return " ".join(p if isinstance(p, str) else f"{p.real:.1f},{p.imag:.1f}" for p in parts)
+
+
+def arc(start: Point, end: Point, bend: float) -> tuple[str, Point]:
+    """A curve that bulges to the left by `bend` times its length, and its middle."""
+    control = (start + end) / 2 - 1.6j * bend * (end - start)
+    first, last = (at + _GAP * (control - at) / abs(control - at) for at in (start, end))
+    return path("M", first, "Q", control, last), (first + 2 * control + last) / 4
+
+
+def fitted(places: np.ndarray, width: float, height: float) -> np.ndarray:
+    """Rows of x and y, stretched over a drawing, with room for a label at its edges."""
+    low, high = places.min(axis=0), places.max(axis=0)
+    centred = (places - (low + high) / 2) / np.maximum(high - low, 1e-6)
+    return np.array([width, height]) / 2 + centred * [width - 200, height - 60]
+
+
+def crowds(label: Label, other: Label, line_height: float) -> bool:
+    apart = label.at - other.at
+    width = 3.8 * (cell_len(label.text) + cell_len(other.text))
+    return abs(apart.real) < width + 12 and abs(apart.imag) < line_height
 
 
 def shortened(name: str, cells: int) -> str:

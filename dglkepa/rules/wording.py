@@ -25,6 +25,10 @@ class Reason:
     confidence: float | None = None
     """Of a rule: `support` / `cases`, drawn toward 0 where the cases are few."""
 
+    @property
+    def heading(self) -> str:
+        return self.kind if self.effect is None else f"{self.effect:+.1f} {self.kind}"
+
 
 @dataclass(frozen=True)
 class Explanation:
@@ -39,11 +43,8 @@ class Explanation:
     def __str__(self) -> str:
         lines, last = [], None
         for reason in self.evidence:
-            is_new = reason.effect is not None and (reason.kind, reason.effect) != last
-            lines.append(
-                f"{f'{reason.effect:+.1f} {reason.kind}' if is_new else '':24}{reason.text}"
-            )
-            last = reason.kind, reason.effect
+            lines.append(f"{reason.heading if reason.heading != last else '':24}{reason.text}")
+            last = reason.heading
         return "\n".join(f"  {line}".rstrip() for line in lines) or "  No evidence stands out."
 
 

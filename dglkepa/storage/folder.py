@@ -94,7 +94,8 @@ def commit(folder: Path, kind: str, files: Mapping[str, str], details: Mapping[s
             path.unlink()
 
 
-def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+def read_manifest(folder: Path, kind: str | None) -> dict[str, Any]:
+    """A run of another `kind` is refused, if one is given."""
     path = folder / MANIFEST
     if not path.is_file():
         if _holds_other_files(folder):
@@ -110,7 +111,7 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
             f"{folder} was saved by a newer dglkepa (format {manifest['format_version']}; this "
             f"one reads up to {FORMAT_VERSION}). Upgrade to open it."
         )
-    if found != kind:
+    if kind not in (None, found):
         raise InputError(f"{folder} holds a run for {found}, not for {kind}.")
     return manifest
 

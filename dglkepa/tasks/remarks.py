@@ -6,10 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from dglkepa.data.names import shown
-from dglkepa.rules.wording import Explanation, Wording
+from dglkepa.rules.wording import Explanation, Reason, Wording
 from dglkepa.scoring.explanation import reasons_for
 from dglkepa.scoring.scorer import Scorer
 from dglkepa.tasks.answers import Prediction, Predictions
+from dglkepa.tasks.prediction import Predictor
+
+_LIKELY = 0.2
+"""A new fact with a lower probability is not offered as an alternative."""
 
 
 def explained(found: Predictions, scorer: Scorer, for_heads: Sequence[bool | None]) -> Predictions:
@@ -31,6 +35,34 @@ def explained(found: Predictions, scorer: Scorer, for_heads: Sequence[bool | Non
     answers = [
         each if each.problem else with_reasons(each, end)
         for each, end in zip(found, for_heads, strict=True)
+    ]
+    return replace(found, answers=answers)
+
+
+def with_alternatives(found: Predictions, scorer: Scorer) -> Predictions:
+    """Explained facts, each also with what might stand in its place: its head's other tails in
+    that relation, and the likeliest new one."""
+    facts, words = scorer.facts, Wording(scorer.facts)
+    entity, relation = facts.entities.id, facts.relations.id
+    triples = np.array(
+        [(entity(each.head), relation(each.relation), entity(each.tail)) for each in found], int
+    ).reshape(-1, 3)
+    best, chances = Predictor(facts, scorer, 1).answers(*triples.T[:2])
+    added: list[list[Reason]] = [[] for _ in found]
+    for row, tail, chance in zip(best.query, best.entity, chances, strict=True):
+        if chance >= _LIKELY:
+            fact = words.text(words.fact(triples[row, 0], triples[row, 1], tail))
+            added[row].append(Reason("alternatives", f"the likeliest new fact is {fact}"))
+    for own, (head, number, tail) in zip(added, triples, strict=True):
+        others = np.setdiff1d(scorer.index.answers_to(head, number), tail)
+        if premises := [words.fact(head, number, other) for other in others[:2]]:
+            more = f" and {len(others) - 2:,} more" * (len(others) > 2)
+            text = f"the graph also has {words.text(*premises)}{more}"
+            own.append(Reason("alternatives", text, premises))
+    answers = [
+        replace(each, explanation=Explanation(known.fact, known.evidence + more))
+        for each, more in zip(found, added, strict=True)
+        if (known := each.explanation)
     ]
     return replace(found, answers=answers)
 

@@ -67,7 +67,7 @@ class RegularisationOptions(Settings):
     """What keeps a model from learning its facts by heart."""
 
     pull: NonNegativeFloat = 0
-    """Weight of the true triple's distance, biases aside."""
+    """Weight of a penalty on the true triple's distance, biases aside."""
     decay: NonNegativeFloat = 0
     """Weight of the entities' squared lengths, before and after their maps."""
     relation_decay: NonNegativeFloat = 0

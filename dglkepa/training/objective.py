@@ -149,7 +149,7 @@ class LinkObjective:
             return loss, false.detach()
 
         if isinstance(model, Translational) and model.reads_out and negatives.choice is None:
-            # The readout is dear for each pair, so it sees only the rivals hardest without it.
+            # The readout is dear for each pair, so it sees only the hardest negatives.
             with model.without_readout():
                 loss, ranked = contrast(None)
             hardest = ranked.topk(min(recipe.hardest, ranked.shape[1]), largest=False).indices

@@ -10,10 +10,10 @@ from dglkepa.nn.base import EdgeModel
 from dglkepa.nn.kernels import keeps_kernel
 from dglkepa.nn.readout import LinearReadout
 from dglkepa.nn.transx import TransX
-from dglkepa.ops import margin_step, packing
-from dglkepa.ops.fusion import side_by_side
+from dglkepa.ops.fused import margin_step, packing
+from dglkepa.ops.fused.autograd import side_by_side
+from dglkepa.ops.fused.linear_readout import in_panels
 from dglkepa.ops.launch import array, merged, thread_copies, thread_count_for_sums
-from dglkepa.ops.linear_readout import in_panels
 from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.simd import WIDE
 from dglkepa.training.recipe import Recipe

@@ -7,6 +7,18 @@ from pydantic import BaseModel
 from torch import Tensor
 
 Weights = dict[str, Tensor]
+WARM_START, PLAIN, READOUT, ONLY = (
+    "TransE warm start",
+    "without readout",
+    "with readout",
+    "training",
+)
+"""The stages' names, as runs store them."""
+
+
+def stage_title(stage: str) -> str:
+    """What a user sees of a stage's name."""
+    return {PLAIN: "training", READOUT: "training the readout"}.get(stage, stage)
 
 
 class Check(BaseModel):

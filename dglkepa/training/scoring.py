@@ -12,11 +12,11 @@ from dglkepa.nn.bilinear import Bilinear
 from dglkepa.nn.fields import Fields, select, take
 from dglkepa.nn.transx import TransX
 from dglkepa.ops.devices import own_random_state
-from dglkepa.ops.fusion import Packed
+from dglkepa.ops.fused.autograd import Packed
+from dglkepa.ops.fused.maps import MATRIX
+from dglkepa.ops.fused.translation import Asked
 from dglkepa.ops.launch import has_kernels
-from dglkepa.ops.maps import MATRIX
 from dglkepa.ops.matmul import matmul
-from dglkepa.ops.translation import Asked
 from dglkepa.sampling.batches import Batch, Side
 from dglkepa.structure.arrays import renumbered
 

@@ -16,14 +16,11 @@ from dglkepa.training.encoding import EncoderStore, neighbourhoods_of
 from dglkepa.training.loop import Objective, Stage
 from dglkepa.training.objective import LinkObjective
 from dglkepa.training.packed import local_store
-from dglkepa.training.progress import Checkpoint
+from dglkepa.training.progress import ONLY, PLAIN, READOUT, WARM_START, Checkpoint
 from dglkepa.training.recipe import Recipe
 from dglkepa.training.resident import ResidentObjective, stays_on_device
 from dglkepa.training.store import LocalStore
 from dglkepa.training.validation import Measure, accuracy_on, mrr_on
-
-WARM_START, PLAIN, READOUT = "TransE warm start", "without readout", "with readout"
-ONLY = "training"
 
 
 class Start(NamedTuple):

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from dglkepa.alignment.bootstrapping import heaviest_matching, likely_matches
 from dglkepa.alignment.confidence import CONTESTED, UNFITTED
-from dglkepa.alignment.decoding import best_rivals, csls, sinkhorn
+from dglkepa.alignment.decoding import csls, runners_up, sinkhorn
 from dglkepa.alignment.evidence import Evidence, Search
 from dglkepa.alignment.metrics import partner_ranks, ranking_metrics
 from dglkepa.alignment.neighbourhoods import Neighbourhoods
@@ -87,7 +87,7 @@ def test_ranks_and_rivals_with_ties(random):
     pairs = sparse(scores)
     assert np.array_equal(partner_ranks(pairs, links), rankdata(-scores, axis=1)[tuple(links.T)])
     rivals = [np.delete(scores[left], right).max() for left, right in pairs.links()]
-    assert best_rivals(pairs.left, pairs.score).tolist() == rivals
+    assert runners_up(pairs.left, pairs.score).tolist() == rivals
 
 
 def test_metrics_by_hand():

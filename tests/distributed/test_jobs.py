@@ -14,7 +14,7 @@ import dglkepa
 from benchmarks.namespaces import ADDRESSES, WIRE
 from dglkepa import Run
 from dglkepa.distributed.hosts import LOOPBACK, Host, free_port
-from dglkepa.distributed.liaison import Liaison
+from dglkepa.distributed.rendezvous import Rendezvous
 from tests.graphs import VILLAGE
 
 ENDLESS = "--dim", 8, "--epochs", 10**6, "--set", "checks=1000000", "--timeout", 10
@@ -151,16 +151,16 @@ def test_every_host_hears_why_the_first_gave_up(launch, hosts, hosts_file, two_p
 
 def test_a_second_job_on_the_same_hosts_leaves_the_first_alone():
     listed = [Host(LOOPBACK, free_port(LOOPBACK) - 1), Host(LOOPBACK, 1)]
-    running = [Liaison(listed, place, "terms", 30) for place in (0, 1)]
+    running = [Rendezvous(listed, place, "terms", 30) for place in (0, 1)]
     assert running[0].meet() == running[1].meet()
-    second = Liaison(listed, 1, "other terms", 30)
+    second = Rendezvous(listed, 1, "other terms", 30)
     with pytest.raises(dglkepa.InputError, match="already has this host"):
         second.meet()
     second.close("It gave up.")
     time.sleep(0.6)
-    for liaison in running[::-1]:
-        liaison.check()
-        liaison.close(None)
+    for rendezvous in running[::-1]:
+        rendezvous.check()
+        rendezvous.close(None)
 
 
 def test_a_busy_port(cli, tmp_path):

@@ -1,7 +1,6 @@
 """The command, the file and the map's layout."""
 
 import re
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -48,13 +47,6 @@ def test_a_run_needs_no_data_and_the_page_tells_no_path(cli, data, tmp_path):
     assert "<h1>my-run</h1>" in text and "test triples ranked" in text
     assert str(tmp_path) not in text
     assert "not for a run" in cli("report", folder, "--out", out, "--triples", "all").err
-
-
-def test_the_missing_extra_is_named(cli, data, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    outcome = cli("report", data, "--out", tmp_path / "report.html")
-    assert outcome.code == 2 and "`report` extra" in outcome.err
-    assert not (tmp_path / "report.html").exists()
 
 
 @pytest.mark.parametrize("triple", [("a", "r", "a"), ("a", "r", "b")])

@@ -101,8 +101,8 @@ class Evidence:
                     found[name] = np.full(len(pairs), np.nan)
                     found[name][named] = column
                 leads = (
-                    cosine - self._rival(first, second, self._near[kind]),
-                    cosine - self._rival(second, first, self._near[kind]),
+                    cosine - self._runner_up(first, second, self._near[kind]),
+                    cosine - self._runner_up(second, first, self._near[kind]),
                 )
                 found["+lesser lead"], found["+greater lead"] = np.sort(leads, axis=0)
         for kind, traits in self.traits.items():
@@ -116,8 +116,8 @@ class Evidence:
         if "names" in self.texts:
             both = self._blend(first, second, found["+names"])
             leads = (
-                both - self._rival(first, second, self._blended),
-                both - self._rival(second, first, self._blended),
+                both - self._runner_up(first, second, self._blended),
+                both - self._runner_up(second, first, self._blended),
             )
             found["+lesser lead with facts"], found["+greater lead with facts"] = np.sort(
                 leads, axis=0
@@ -141,7 +141,7 @@ class Evidence:
         far = near @ self.traits["facts"].peers["peers"][: near.shape[1]].astype(np.float32)
         return near, units(far - far.mean(0) * far.any(1, keepdims=True))
 
-    def _rival(self, own: np.ndarray, other: np.ndarray, near: Neighbours) -> np.ndarray:
+    def _runner_up(self, own: np.ndarray, other: np.ndarray, near: Neighbours) -> np.ndarray:
         """The cosine of the nearest name but for the `other`'s."""
         ids, scores = (each[own, :3] for each in near)
         return np.where((ids == own[:, None]) | (ids == other[:, None]), 0, scores).max(1)

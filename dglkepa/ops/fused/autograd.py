@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dglkepa.ops import packing, translation
+from dglkepa.ops.fused import packing, translation
+from dglkepa.ops.fused.maps import Form
+from dglkepa.ops.fused.translation import SCRATCH_ROWS, Asked, Results
 from dglkepa.ops.launch import array, merged, padded, thread_count_for_sums
-from dglkepa.ops.maps import Form
 from dglkepa.ops.parallel import kernel_threads
-from dglkepa.ops.translation import SCRATCH_ROWS, Asked, Results
 
 
 class Measured(NamedTuple):

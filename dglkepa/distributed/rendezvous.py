@@ -17,7 +17,7 @@ _BEAT_SECONDS = 0.25
 _LAST_WORDS_SECONDS = 3
 
 
-class News(BaseModel):
+class HostStatus(BaseModel):
     """What a supervisor says of its host."""
 
     terms: str
@@ -34,7 +34,7 @@ class News(BaseModel):
     has_ended: bool = False
 
 
-class Liaison:
+class Rendezvous:
     """Tells the other hosts `own`, and keeps theirs in `others`. With one host it does nothing.
 
     A thread does the talking, so that a dead network never blocks the supervisor.
@@ -42,7 +42,7 @@ class Liaison:
 
     def __init__(self, hosts: list[Host], place: int, terms: str, timeout: float) -> None:
         self.hosts, self.place, self.timeout = hosts, place, timeout
-        self.own, self.others = News(terms=terms), dict[int, News]()
+        self.own, self.others = HostStatus(terms=terms), dict[int, HostStatus]()
         self._heard = {other: time.monotonic() for other in range(len(hosts)) if other != place}
         self._store: TCPStore | None = None
         self._thread = threading.Thread(target=self._talk, daemon=True)
@@ -121,7 +121,7 @@ class Liaison:
                 store.set(f"news {self.place}", self.own.model_dump_json())
                 for other in self._heard:
                     if store.check([f"news {other}"]):
-                        news = News.model_validate_json(store.get(f"news {other}"))
+                        news = HostStatus.model_validate_json(store.get(f"news {other}"))
                         if news != self.others.get(other):
                             self.others[other], self._heard[other] = news, time.monotonic()
                 time.sleep(_BEAT_SECONDS)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dglkepa.ops.compiling import kernel_part
-from dglkepa.ops.maps import BIAS, SQUARE, Form, dot, place, unplace
-from dglkepa.ops.packing import clear, fetch
+from dglkepa.ops.fused.maps import BIAS, SQUARE, Form, dot, place, unplace
+from dglkepa.ops.fused.packing import clear, fetch
 from dglkepa.ops.parallel import parallel_kernel, share
 from dglkepa.ops.simd import (
     LANES,

@@ -10,10 +10,10 @@ import numpy as np
 
 from dglkepa.data.index import Graph
 from dglkepa.ops.compiling import kernel_part
+from dglkepa.ops.fused.linear_readout import read_out, through_readout
+from dglkepa.ops.fused.maps import Form, place, unplace
+from dglkepa.ops.fused.packing import clear, copy_row, describe, fetch, through_numbers
 from dglkepa.ops.known import find, span_of
-from dglkepa.ops.linear_readout import read_out, through_readout
-from dglkepa.ops.maps import Form, place, unplace
-from dglkepa.ops.packing import clear, copy_row, describe, fetch, through_numbers
 from dglkepa.ops.parallel import parallel_kernel, share
 from dglkepa.ops.simd import LANES, accumulate, load, measure, slope_of, splat, store, total
 

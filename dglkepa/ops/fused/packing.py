@@ -3,7 +3,7 @@
 import numpy as np
 
 from dglkepa.ops.compiling import kernel_part
-from dglkepa.ops.maps import (
+from dglkepa.ops.fused.maps import (
     BIAS,
     COEFFICIENT,
     PROJECTION,

@@ -1,0 +1,1 @@
+"""Whole steps of training as kernels, which make no tensor for each pair."""
