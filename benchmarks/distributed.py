@@ -12,11 +12,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from namespaces import ADDRESSES, WIRE, two_hosts
+from namespaces import WIRE, addresses, simulated_hosts
 
 import dglkepa
 
-TRAIN = [sys.executable, "-m", "dglkepa", "train", "--threads=1", "--set=checks=1", "--json"]
+TRAIN = [
+    sys.executable,
+    "-m",
+    "dglkepa",
+    "train",
+    "--threads=1",
+    "--json",
+    "--no-names",
+    "--no-refit",
+]
+TRAIN += ["--set=checks=1", "--set=circles=0"]
 
 
 def run(commands):
@@ -30,8 +40,8 @@ def run(commands):
 
 def on_two_hosts(data, options, folder):
     print(dglkepa.partition(data, 2, folder / "parts"))
-    (folder / "hosts").write_text("\n".join(ADDRESSES))
-    with two_hosts() as hosts:
+    (folder / "hosts").write_text("\n".join(addresses(2)))
+    with simulated_hosts(2) as hosts:
         command = [*TRAIN, folder / "parts", "--hosts", folder / "hosts", *options]
         result = run([[*host, *command] for host in hosts])
         link = subprocess.check_output([*hosts[0], "ip", "-json", "-stats", "link", "show", WIRE])

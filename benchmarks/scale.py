@@ -1,100 +1,123 @@
-"""An epoch on a generated graph and on one a tenth its size; then how two servers share its table.
+"""Peak memory on a large generated graph: to cut it, and on each host that trains it.
 
-    python benchmarks/scale.py [--entities 2000000] [--hosts]
+    python benchmarks/scale.py FOLDER [--triples 50000000] [--hosts 2 4] [--scorer]
 
-The graph has ten triples for each entity and 100 relations. Nine triples in ten stay within a
-community of 1,000 entities, in which some are far commoner than others. `--hosts` needs root.
+The graph is `graphs.communities`, with a tenth as many entities as triples. The hosts are network
+namespaces of this machine, which need root. They train for `--seconds`, then validate, average and
+save. Memory is what cannot be given back: a process's own and shared pages, not its mapped files.
 """
 
 import argparse
-import resource
+import multiprocessing
+import shutil
 import subprocess
 import sys
-import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import graphs
 import numpy as np
 import psutil
-from namespaces import ADDRESSES, two_hosts
+from namespaces import addresses, simulated_hosts
 
 import dglkepa
 from dglkepa.data.facts import Facts
 from dglkepa.data.triples import distinct
 from dglkepa.data.vocabulary import Vocabulary
 
-DIM, RELATIONS, COMMUNITY, HELD_OUT = 100, 100, 1000, 1000
+HELD_OUT = 1000
 
 
-def generated(entities):
-    random, count = np.random.default_rng(0), 10 * entities
-    heads = random.integers(entities, size=count)
-    elsewhere = random.integers(entities, size=count)
-    community = np.where(random.random(count) < 0.9, heads, elsewhere) // COMMUNITY
-    tails = community * COMMUNITY + (COMMUNITY * random.random(count) ** 3).astype(int)
-    names = random.permutation(entities)
-    triples = distinct(np.c_[names[heads], random.integers(RELATIONS, size=count), names[tails]])
-    held = random.choice(len(triples), 2 * HELD_OUT, replace=False)
-    return Facts(
-        Vocabulary(map(str, range(entities)), "entity"),
-        Vocabulary(map(str, range(RELATIONS)), "relation"),
-        np.delete(triples, held, axis=0),
-        *np.split(triples[held], 2),
+def gigabytes(pid):
+    """Of a process and its descendants. A page that several share counts once."""
+    total = 0
+    with suppress(psutil.Error, OSError):
+        for process in psutil.Process(pid), *psutil.Process(pid).children(recursive=True):
+            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+            total += sum(
+                int(x.split()[1]) for x in lines if x.startswith(("Pss_Anon", "Pss_Shmem"))
+            )
+    return total * 1024 / 1e9
+
+
+def peaks(pids, is_running):
+    found = np.zeros(len(pids))
+    while is_running():
+        found = np.maximum(found, list(map(gigabytes, pids)))
+        time.sleep(0.5)
+    return found
+
+
+def generate(folder, count):
+    np.save(
+        folder / "triples.npy",
+        np.random.default_rng(0).permutation(distinct(graphs.communities(count))),
     )
 
 
-def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+def cut(folder, parts):
+    triples = np.load(folder / "triples.npy")
+    entities, relations = (
+        Vocabulary(map(str, range(1 + ids.max())), "name")
+        for ids in (triples[:, ::2], triples[:, 1])
+    )
+    valid, test, train = np.split(triples, [HELD_OUT, 2 * HELD_OUT])
+    facts = Facts(entities, relations, train, valid, test)
+    print(dglkepa.partition(facts, parts, folder / f"parts{parts}", method="stream"), flush=True)
 
 
-def one_epoch(entities, folder):
-    facts, started = generated(entities), time.perf_counter()
-    run = dglkepa.fit(facts, dim=DIM, epochs=1, circles=0, refit=False, out=folder / str(entities))
-    each = 1e6 * run.progress.train_seconds / len(facts.train)
+def apart(work, *arguments):
+    """In a process of its own: the seconds that it takes, and its peak."""
+    process, started = multiprocessing.Process(target=work, args=arguments), time.perf_counter()
+    process.start()
+    (peak,) = peaks([process.pid], process.is_alive)
+    if process.exitcode:
+        sys.exit(f"{work.__name__} failed.")
+    return time.perf_counter() - started, peak
+
+
+def train(folder, count, options):
+    (folder / "hosts").write_text("\n".join(addresses(count)))
+    command = [sys.executable, "-m", "dglkepa", "train", folder / f"parts{count}", "--threads=1"]
+    command += ["--hosts", folder / "hosts", "--out", folder / "run", f"--dim={options.dim}"]
+    command += [f"--max-seconds={options.seconds}", "--timeout=600", "--no-refit"]
+    command += ["--set=preset=typed", "--set=validation_triples=100"]
+    command += ["--set=circles=0"] * (not options.scorer)
+    shutil.rmtree(folder / "run", ignore_errors=True)
+    with simulated_hosts(count) as hosts:
+        jobs = [subprocess.Popen([*host, *command]) for host in hosts]
+        found = peaks([job.pid for job in jobs], lambda: None in [job.poll() for job in jobs])
+    if any(job.returncode for job in jobs):
+        sys.exit("Training failed.")
     print(
-        f"{entities:,} entities, {len(facts.train):,} triples: {each:.1f} µs a triple; "
-        f"{time.perf_counter() - started:.0f} s with checks and saves; {peak_gigabytes():.1f} GB",
+        f"{count} hosts peak at {found.round(2).tolist()} GB: the first at "
+        f"{found[0] / found[1:].max():.2f} times the highest of the others.",
         flush=True,
     )
-    return each
-
-
-def shards(entities, folder):
-    facts, started = generated(entities), time.perf_counter()
-    print(dglkepa.partition(facts, 2, folder / "parts"))
-    print(f"Partitioned in {time.perf_counter() - started:.0f} s and {peak_gigabytes():.1f} GB")
-    (folder / "hosts").write_text("\n".join(ADDRESSES))
-    command = [sys.executable, "-m", "dglkepa", "train", folder / "parts", f"--dim={DIM}"]
-    command += ["--hosts", folder / "hosts", "--out", folder / "run", "--threads=1"]
-    with two_hosts() as hosts:
-        jobs = [subprocess.Popen([*host, *command]) for host in hosts]
-        while not (folder / "run/run.json").exists() and all(job.poll() is None for job in jobs):
-            time.sleep(1)
-        for place, job in enumerate(jobs):
-            server, worker = sorted(psutil.Process(job.pid).children(), key=lambda p: p.pid)
-            tables = Path(f"/proc/{server.pid}/root/dev/shm").glob("*table*")
-            size = max(table.stat().st_size for table in tables)
-            resident = [process.memory_info().rss / 1e9 for process in (server, worker)]
-            print(
-                f"Host {place} has {size / (4 * DIM * entities):.1%} of the table. Its server "
-                f"takes {resident[0]:.1f} GB, and its worker {resident[1]:.1f}."
-            )
-        for job in jobs:
-            job.terminate()
-            job.wait()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entities", type=int, default=2_000_000)
-    parser.add_argument("--hosts", action="store_true")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.hosts:
-            shards(arguments.entities, Path(scratch))
-        else:
-            small, large = (one_epoch(arguments.entities // n, Path(scratch)) for n in (10, 1))
-            print(f"A triple of the large graph takes {large / small:.2f} times as long.")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--triples", type=int, default=50_000_000)
+    parser.add_argument("--hosts", type=int, nargs="+", default=[2, 4])
+    parser.add_argument("--dim", type=int, default=100)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--scorer", action="store_true")
+    options = parser.parse_args()
+    folder = options.folder / str(options.triples)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "triples.npy").exists():
+        apart(generate, folder, options.triples)
+    for count in options.hosts:
+        if not (folder / f"parts{count}").exists():
+            seconds, peak = apart(cut, folder, count)
+            each = 1e9 * peak / options.triples
+            print(
+                f"Cut in {seconds:.0f} s and {peak:.1f} GB: {each:.0f} bytes a triple.", flush=True
+            )
+        train(folder, count, options)
 
 
 if __name__ == "__main__":

@@ -66,8 +66,8 @@ for _ in range(arguments.epochs):
     for nodes, true, false, (block,) in loader:
         vectors = encoder(block, nodes)
         false_types = true.edata[dgl.ETYPE].repeat_interleave(arguments.negatives)
-        rivals = decoder(false, vectors, false_types).view(-1, arguments.negatives)
-        distances = torch.cat([decoder(true, vectors).unsqueeze(1), rivals], 1)
+        negatives = decoder(false, vectors, false_types).view(-1, arguments.negatives)
+        distances = torch.cat([decoder(true, vectors).unsqueeze(1), negatives], 1)
         loss = -(-distances).log_softmax(1)[:, 0].mean()
         optimiser.zero_grad()
         loss.backward()

@@ -1,7 +1,7 @@
 """One library's side of one measurement, in a process and an environment of its own.
 
 It prints JSON: `seconds`, `memory` in bytes, and `about`. A library's module has `MODELS`, and
-`epoch`, `ranking` and perhaps `learning`, which give what is to be timed.
+any of `epoch`, `ranking` and `learning`, which give what is to be timed.
 """
 
 import json
@@ -37,20 +37,21 @@ def ranking(library, job):
     work, test = library.ranking(job), job.test
     timed(work, test[:2], 1)
     if not library.BATCH_SIZES:
-        timed(work, test[:1000], None)
         first = timed(work, test, None)
         return statistics.median(
             [first, *(timed(work, test, None) for _ in range(2 * (first < 5)))]
         ), ""
     size = min(library.BATCH_SIZES, key=lambda size: timed(work, test[:32], size))
-    part = test[:: max(1, len(test) // (job.sample or len(test)))]
+    if not job.sample:
+        return timed(work, test, size), f"in full, in batches of {size}"
+    part = test[:: max(1, len(test) // job.sample)]
     fixed = timed(work, test[:1], size)
     seconds = fixed + (timed(work, part, size) - fixed) * (len(test) - 1) / (len(part) - 1)
-    return seconds, f"batches of {size}"
+    return seconds, f"from {len(part)} triples, in batches of {size}"
 
 
 def learning(library, job):
-    """Seconds of training until validation reaches the goal, or None."""
+    """Seconds until validation reaches the goal, or None."""
     best = 0
     for seconds, mrr in library.learning(job):
         best = max(best, mrr)

@@ -1,6 +1,10 @@
 """Our side. Epochs are the `paper` recipe's, but with a summed loss and vectors that start at
 length 1. Unlike the peers', they spare known facts."""
 
+import subprocess
+import sys
+import tempfile
+import time
 from dataclasses import replace
 from itertools import islice
 
@@ -14,7 +18,9 @@ from dglkepa.training.loop import Trainer
 from dglkepa.training.presets import make_recipe
 from dglkepa.training.stages import plan_stages
 
-MODELS = dglkepa.nn.MODELS
+MODELS = [*dglkepa.nn.MODELS, "transe with the scorer"]
+QUICK = ["--dim=96", "--no-names", "--no-refit"]
+QUICK += ["--set=preset=typed", "--set=circles=0", "--set=checks=1"]
 BATCH_SIZES = ()
 
 
@@ -34,19 +40,23 @@ def epoch(job):
 
 
 def ranking(job):
-    facts = facts_of(job)
-    model = MODELS[job.model](job.entities, job.relations, job.dim)
-    return lambda triples, _: rank(model, facts, triples.numpy(), known_answers(facts, "test"))
+    """`Run.evaluate()` of a run with the peers' norm, newly opened, as a user's would be."""
+    name, _, scorer = job.model.partition(" ")
+    asked = {"dim": job.dim, "epochs": 3, "refit": False} | ({} if scorer else {"circles": 0})
+    asked |= {"transe": {"norm": "l1"}, "transd": {"norm": "l2"}}.get(name, {})
+    run = dglkepa.fit(facts_of(job), name, **asked)
+    return lambda *_: dglkepa.Run(run.state).evaluate()
 
 
 def learning(job):
-    """Ever longer runs from nothing, each on the clock of all before it."""
-    facts, seconds = replace(facts_of(job), valid=job.checked.numpy()), 0
-    whole = facts_of(job)
-    for epochs in 8, 16, 32:
-        run = dglkepa.fit(
-            facts, dim=96, epochs=epochs, checks=1, validation_triples=1, circles=0, refit=False
-        )
-        seconds += run.progress.train_seconds
-        ranks = rank(run.model, whole, facts.valid, known_answers(whole, "valid"))[1]
+    """The whole command, from its start to its end. Each try has a clock of its own."""
+    for epochs in 4, 6, 8, 12, 16, 32:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "dglkepa", "train", job.data, "--out", folder, *QUICK]
+            started = time.perf_counter()
+            command += [f"--epochs={epochs}", f"--threads={job.threads}"]
+            subprocess.run(command, check=True, capture_output=True)
+            seconds, run = time.perf_counter() - started, dglkepa.Run.load(folder)
+            known = known_answers(run.facts, "valid")
+            ranks = rank(run.model, run.facts, job.checked.numpy(), known)[1]
         yield seconds, float((1 / ranks).mean())

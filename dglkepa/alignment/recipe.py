@@ -34,7 +34,9 @@ class AlignmentRecipe(Recipe):
     bootstrap_from: PositiveInt = 10
     """Training first seeks likely matches after this many epochs, then every `refresh_epochs`."""
     bootstrap_cosine: Share = 0.7
+    """The least cosine of a likely match."""
     bootstrap_weight: NonNegativeFloat = 0.02
+    """The weight of their distances in the loss."""
     transform_weight: PositiveFloat = 5
     """MTransE: the weight of the seeds' distances after its linear map."""
 
@@ -45,6 +47,7 @@ class AlignmentRecipe(Recipe):
     index_work: PositiveInt = 12_000
     """About how many entries of an index one entity's search for candidates may visit."""
     propagation: bool = True
+    """Matches are evidence for their neighbours."""
     candidates: PositiveInt = 20
     """Kept for each entity of either graph. Decoders see these pairs only."""
     max_degree: PositiveInt = MAX_DEGREE
@@ -60,6 +63,7 @@ class AlignmentRecipe(Recipe):
     vote_weight: float = Field(0.5, ge=0, le=100)
     """What a score of 1 adds to a similarity, from a matcher that is right about the seeds."""
     decoding: Decoding | Literal["auto"] = "auto"
+    """`nearest`, `csls`, `sinkhorn`, or `auto` for the best on validation."""
     one_to_one: bool = False
     """No entity gets a second partner, even one with the same name and neighbours as the first."""
     threshold: Share | None = None

@@ -42,17 +42,31 @@ def align(
 ) -> Alignment:
     """Match the entities of two graphs by their names, values and structure.
 
-    Give two graphs, in any form that `load` reads, or one folder in DBP15K's or OpenEA's layout.
-    `seeds`, `valid` and `test` are optional pairs of names: a file, a data frame or a list.
-    `seeds=False` ignores those of a folder. `votes` is another matcher's scored pairs, and
-    `reviewed` is pairs with a yes or a no. `explain` adds each pair's evidence to the files in
-    `out`. `complete_test` says that a pair which `test` lacks is wrong.
-    `settings` are fields of `AlignmentRecipe`, such as `names`, `text_model` and `seed`, and of
-    `PairOptions`, such as `nodes_1`; one that would have no effect is refused.
-    `progress` gets lines of text. The model trains on `device`.
+    Args:
+        first: A graph in any form that `load` reads, or a folder in DBP15K's or OpenEA's layout.
+        second: The other graph, unless `first` is such a folder.
+        seeds: Known matches, as pairs of names: a file, a data frame or a list. False ignores a
+            folder's.
+        valid: Pairs to choose weights and thresholds on. By default they are split off the seeds.
+        test: Pairs to measure the result on.
+        votes: Another matcher's pairs, each with a score.
+        reviewed: Pairs with a yes or a no.
+        recipe: "fast", "best" or "paper".
+        out: A folder for the matches.
+        overwrite: Replace the alignment in `out`.
+        explain: Add each pair's evidence to the tables in `out`.
+        complete_test: A match that `test` lacks is wrong.
+        threads: By default, all cores.
+        device: Where the model trains.
+        progress: Called with lines of text.
+        **settings: Fields of `AlignmentRecipe`, such as `names`, `text_model` and `seed`, and of
+            `PairOptions`, such as `nodes_1`. One that would have no effect is refused.
 
+    Examples:
+        ```python
         found = align("data/twins")
         found.links()[0], found.to_dict()["hits@1"]
+        ```
     """
     if threads is not None and not 1 <= threads <= 1024:
         raise InputError(f"The number of threads must be from 1 to 1,024, not {threads}.")

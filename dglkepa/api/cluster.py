@@ -40,11 +40,16 @@ def partition(
     options: ReadOptions | None = None,
     **reading: Any,
 ) -> PartitionReport:
-    """Cut the training triples of whatever `load` reads into `parts`, one for each host.
+    """Cut a graph's training triples into parts, one for each host.
 
-    The folder `out` also holds the names and the held-out triples, and is what `fit` then takes.
-    `method` is "metis", or "stream", the default past 5 million triples, in far less memory.
-    `reading` are the keywords of `load`, such as `nodes`, `split` and `seed`.
+    Args:
+        data: Whatever `load` reads.
+        parts: How many.
+        out: A folder, which also gets the names and the held-out triples. `fit` then takes it.
+        method: "metis", or "stream", which needs far less memory. By default METIS cuts graphs of
+            up to 5 million triples.
+        options: How to read files, as a `ReadOptions`.
+        **reading: The keywords of `load`, such as `nodes`.
     """
     folder = Path(out).expanduser()
     with locked(folder):
@@ -67,7 +72,15 @@ def join(
 ) -> None:
     """Be a further host of the job that `fit(data, hosts=hosts)` leads on the first, to its end.
 
-    If the job trains a `model` of your own, give its class here too. No code passes between hosts.
+    Args:
+        data: The folder that `partition` wrote.
+        hosts: The file that lists the hosts.
+        model: If the job trains a model of your own, its class. No code passes between hosts.
+        workers: As on the first host.
+        device: "cpu" (the default), "cuda" or "cuda:N".
+        threads: For each worker.
+        timeout: As in `fit`.
+        should_stop: Asked now and then. It stops the job by returning True.
     """
     supervisor = supervisor_of(data, hosts, workers, device, threads, timeout)
     if supervisor.place == 0:

@@ -34,11 +34,18 @@ def duplicates(
     options: ReadOptions | None = None,
     **reading: Any,
 ) -> Duplicates:
-    """The pairs of entities that seem to be one, with a confidence of at least `threshold`.
+    """The pairs of entities of one graph that seem to be one.
 
-    `data` is whatever `load` reads, and `reading` are its keywords, such as `nodes`. `text_model`
-    compares texts by meaning too. `reviewed` is a file, data frame or list of the pairs that you
-    accept: they are then the result, for `save_merged`, and nothing is sought.
+    Args:
+        data: Whatever `load` reads.
+        threshold: The least confidence of a pair.
+        text_model: A sentence-transformers model, which compares texts by meaning too.
+        reviewed: A file, data frame or list of the pairs that you accept. They are then the result,
+            for `save_merged`, and nothing is sought.
+        seed: Seeds the examples that it learns from.
+        threads: By default, all cores.
+        options: How to read files, as a `ReadOptions`.
+        **reading: The keywords of `load`, such as `nodes`.
     """
     if not 0 < threshold <= 1:
         raise InputError(f"The threshold is a confidence above 0 and up to 1, not {threshold}.")

@@ -31,12 +31,16 @@ def evaluate(
     features: Features | None = None,
     split: str = "test",
 ) -> Evaluation:
-    """Rank the `test` or `valid` triples of whatever `load` reads, as `Run.evaluate` does.
+    """Rank held-out triples as `Run.evaluate` does, on other data or with a model of your own.
 
-    A run or a model uses its own entity tables, whose rows are matched to the data by name. A
-    `Decoder` needs `features`, with a row for every node. The data must have its split already, as
-    a loaded dataset, a graph with masks or a folder has: one made here could hold out what you
-    trained on. Where a run's last fit has seen those triples, the model before it is ranked.
+    Args:
+        model: A run, a model or a `Decoder`. Entities are matched to the data by name where the
+            model has names, and else by position. Where a run's last fit has seen the triples, the
+            model before it is ranked.
+        data: Whatever `load` reads. It must have its split already, as a loaded dataset, a graph
+            with masks or a folder has: one made here could hold out what you trained on.
+        features: For a `Decoder`: shape (nodes, in_feats), or a dict of those by node type.
+        split: "test" or "valid".
     """
     if not isinstance(model, Run | EdgeModel | Decoder):
         raise InputError(

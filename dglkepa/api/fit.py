@@ -50,24 +50,31 @@ def fit(
 ) -> Run:
     """Train on whatever `load` reads, and keep the weights that validate best.
 
-    `model` is a name, or your own subclass of `EdgeModel`. `recipe` is "fast" (the default),
-    "best", "paper", a `Recipe` or a .json file from `tune`. `settings` such as `dim`, `epochs`,
-    `seed` and `encoder` replace its fields. `features` are node features, for an encoder to read,
-    or "text". Names, descriptions and attributes are evidence unless `names=False`, and
-    `text_model` names a sentence-transformers model that reads them too.
-    The other keywords of `load`, such as `nodes` and `undirected`, replace those of `options`.
-
-    With `out`, every check is saved there, and `resume` goes on from the last. With `overwrite`,
-    a run there stays until the new one has finished. `init_from` starts from another run's
-    vectors, matched by name. Training ends with a short fit on all facts, held-out ones too:
-    `refit=True` trains anew on them, and `refit=False` leaves that out.
-    `on_start` gets the facts as training will use them. `on_step` gets the status after each step,
-    and interrupts training by returning True. `max_seconds` is for all steps together. A run that
-    is stopped either way still gets averaged weights and its short fit.
-
-    `workers` processes train, each with `threads` and on a GPU of its own if `device` is "cuda".
-    With a `hosts` file, `data` is what `partition` wrote, and the other hosts call `join`. A
-    process or host that is stuck or absent for `timeout` seconds ends the job with a `JobError`.
+    Args:
+        data: Whatever `load` reads, a run's folder, or with `hosts` what `partition` wrote.
+        model: A name such as "transd-pa", or your own subclass of `EdgeModel`. By default the
+            recipe's.
+        recipe: "fast" (the default), "best", "paper", a `Recipe`, or a .json file from `tune`.
+        options: How to read files, as a `ReadOptions`.
+        features: Node features for an encoder to read, of shape (entities, width); or "text".
+        out: A folder. Every validation saves a checkpoint there.
+        overwrite: Replace the run in `out`. It stays until the new one has finished.
+        resume: Go on from the last checkpoint in `out`.
+        init_from: A run or its folder, whose vectors are the start. They are matched by name.
+        refit: Training ends with a short fit on all facts, held-out ones too. True trains anew on
+            them instead, and False leaves that out.
+        max_seconds: For all steps together. A run that it stops still gets averaged weights and its
+            short fit.
+        threads: For each worker. By default, all cores.
+        device: "cpu" (the default), "cuda" or "cuda:N". Each worker gets a GPU of its own.
+        workers: How many processes train on this machine.
+        hosts: A file that lists the hosts. The others call `join`.
+        timeout: A process or host that is stuck or absent for so many seconds ends the job with a
+            `JobError`.
+        on_start: Called with the facts as training will use them.
+        on_step: Called with the status after each step. It stops training by returning True.
+        **settings: Fields of the `Recipe` to replace, such as `dim`, `epochs`, `seed`, `names` and
+            `text_model`; and the keywords of `load`, such as `nodes` and `undirected`.
     """
     stopper, trainers = Stopper(on_step, max_seconds), Trainers(str(usable_device(device)))
     options = (options or ReadOptions()).taking(settings)
@@ -80,11 +87,10 @@ def fit(
 
             # 2. Plan: the recipe, and the weights to start from.
             with tables_on_disk.on(supervisor is not None):
-                plan = make_plan(request, resumed, init_from, refit, trainers, stopper)
+                announce = on_start or (lambda facts: None)
+                plan = make_plan(request, resumed, init_from, refit, trainers, stopper, announce)
             if plan.outdates_last_fit:
                 target.spare_the_run()  # checkpoints have no last fit
-            if on_start:
-                on_start(plan.start.facts)
 
             # 3. Train, saving at every check, and make the last fit.
             if plan.trained:

@@ -54,7 +54,7 @@ from dglkepa.tasks.missing import missing_facts
 from dglkepa.tasks.neighbours import Neighbours, nearest_entities
 from dglkepa.tasks.prediction import Predictor
 from dglkepa.tasks.queries import candidate_ids, check_count, query_ids
-from dglkepa.tasks.remarks import explained, with_alternatives, with_caution
+from dglkepa.tasks.remarks import explained, with_caution, with_doubts
 from dglkepa.tasks.rule_list import RuleList, listed_rules
 from dglkepa.training.progress import WARM_START, Progress, stage_title
 from dglkepa.training.recipe import Recipe
@@ -74,12 +74,22 @@ class Run:
 
     @classmethod
     def load(cls, path: str | PathLike[str], model: type[EdgeModel] | None = None) -> Run:
-        """Open a run folder. No code in it is run: for a model of your own, pass its class."""
+        """Open a run folder. No code in it is run.
+
+        Args:
+            path: The folder.
+            model: For a model of your own, its class.
+        """
         folder = Path(path).expanduser()
         return cls(read_state(folder, model and model_class(model)), folder.resolve())
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write a run folder, atomically. Another run there is replaced only with `overwrite`."""
+        """Write a run folder, atomically.
+
+        Args:
+            path: The folder.
+            overwrite: Replace another run there.
+        """
         folder = Path(path).expanduser()
         with self._claimed(folder.resolve(), overwrite):
             (replace_run if overwrite else write_state)(folder, self.state)
@@ -116,10 +126,16 @@ class Run:
         negatives: Any = None,
         options: ReadOptions | None = None,
     ) -> Evaluation:
-        """Rank every triple of the `test` or `valid` split afresh, on the CPU or on `device`.
+        """Rank every held-out triple afresh, as head and as tail.
 
-        With `on`, they are another graph's, as `apply_to` gives it. With a file, data frame or list
-        of `negatives`, each answer is ranked among its own of those alone."""
+        Args:
+            split: "test" or "valid".
+            device: "cpu" (the default), "cuda" or "cuda:N".
+            on: Another graph, whose triples are ranked as `apply_to` gives it.
+            negatives: A file, data frame or list. Each answer is ranked among its own of those
+                alone.
+            options: How to read files, as a `ReadOptions`.
+        """
         if on is not None:
             return self.apply_to(on, options=options).evaluate(split, device, None, negatives)
         model = self.measured_model.computing_on(usable_device(device))
@@ -140,12 +156,19 @@ class Run:
         candidates: Any = None,
         all_pairs: bool = False,
     ) -> Predictions:
-        """Given two parts of a triple, the `k` best for the third; by default 10. Given a relation
-        and `all_pairs`, its `k` best pairs; by default all.
+        """Given two parts of a triple, the best answers for the third.
 
-        Known facts are left out unless asked for. With `explain`, each answer carries its reasons.
-        Without `circles`, heads and tails are ordered by the distance alone. `candidates` is a file
-        or a list of the only entities that may answer."""
+        Args:
+            head: An entity's id, display name or synonym.
+            relation: A relation's name.
+            tail: As `head`.
+            k: How many. By default 10, or with `all_pairs` all.
+            include_known: List facts that the graph has, too.
+            explain: Give each row its reasons.
+            circles: Without it, answers are ordered by the distance alone.
+            candidates: A file or a list of the only entities that may answer.
+            all_pairs: Given a relation alone, list its new pairs.
+        """
         check_count(count := 10 if k is None else k)
         (among, notes), scorers = self._candidates(candidates, None), self.scorers
         if all_pairs:
@@ -190,7 +213,17 @@ class Run:
         circles: bool = True,
         candidates: Any = None,
     ) -> Predictions:
-        """Answer a file, data frame or list of triples whose head or tail is empty or "?"."""
+        """Answer many queries at once.
+
+        Args:
+            queries: A file, data frame or list of triples whose head or tail is empty or "?".
+            k: How many answers each gets.
+            include_known: List facts that the graph has, too.
+            explain: Give each row its reasons.
+            options: How to read files, as a `ReadOptions`.
+            circles: Without it, answers are ordered by the distance alone.
+            candidates: A file or a list of the only entities that may answer.
+        """
         check_count(k)
         (among, notes), (judge, plain) = (
             self._candidates(candidates, options),
@@ -202,22 +235,38 @@ class Run:
         return self._finished(found, notes + plain, explain, for_heads)
 
     def rules(self, relation: RelationName | None = None, k: int | None = None) -> RuleList:
-        """The scorer's path rules in words, the surest first: all, or the first `k`."""
+        """The scorer's path rules in words, the surest first.
+
+        Args:
+            relation: Only this one.
+            k: How many. By default all.
+        """
         if k is not None:
             check_count(k, "rules")
         only = None if relation is None else self._names.relation(relation)
         return listed_rules(self.scorers.learnt.rules, Wording(self.facts), only, k)
 
     def neighbours(self, entity: Name, k: int = 10) -> Neighbours:
-        """The `k` entities whose embeddings are nearest by cosine."""
+        """The entities whose embeddings are nearest by cosine.
+
+        Args:
+            entity: Its id, display name or synonym.
+            k: How many.
+        """
         check_count(k)
         return nearest_entities(self.model, self.facts, self._names.entity(entity), k)
 
     def classify(
         self, valid: Any = None, test: Any = None, seed: int = 0, options: ReadOptions | None = None
     ) -> Classification:
-        """Call the `test` triples true or false, by thresholds fitted on `valid`. Each is a file,
-        data frame or list, or by default the run's own. `seed` is for generated false triples."""
+        """Call triples true or false, by a threshold for each relation.
+
+        Args:
+            valid: A file, data frame or list to fit the thresholds on. By default the run's own.
+            test: The triples to call, likewise.
+            seed: Seeds generated false triples.
+            options: How to read files, as a `ReadOptions`.
+        """
         fitting = read_examples(self.facts, "valid", valid, options)
         tested = read_examples(self.facts, "test", test, options)
         scorer = self.scorers.measured
@@ -232,8 +281,14 @@ class Run:
         valid: Any = None,
         options: ReadOptions | None = None,
     ) -> Predictions:
-        """The probability that each triple of a file, data frame or list is true, given that
-        `false_share` of such triples are false. `valid` replaces the run's validation set."""
+        """The probability that each triple is true.
+
+        Args:
+            triples: A file, data frame or list.
+            false_share: The share of them that you expect to be false.
+            valid: Examples to fit the probabilities on, in place of the run's validation set.
+            options: How to read files, as a `ReadOptions`.
+        """
         check_false_share(false_share)
         table = read_triples(triples, options)
         scorer, notes = self.scorers.answering, tuple[str, ...]()
@@ -249,16 +304,20 @@ class Run:
         false_share: float = 0.05,
         explain: bool = False,
     ) -> Predictions:
-        """The graph's `k` least plausible facts, of all relations or of one, each with its
-        probability of being true if `false_share` of the graph's facts are false."""
+        """The graph's least plausible facts, each with its probability of being true.
+
+        Args:
+            k: How many.
+            relation: Only this one.
+            false_share: The share of the graph's facts that you expect to be false.
+            explain: Give each row what it lacks, and what might stand in its place.
+        """
         check_count(k)
         check_false_share(false_share)
         only = None if relation is None else self._names.relation(relation)
         scorer = self.scorers.answering
         found = doubtful(scorer, self.scorers.odds_of_facts, k, only, false_share)
-        if explain:
-            found = with_alternatives(explained(found, scorer, [None] * len(found)), scorer)
-        return found
+        return with_doubts(found, scorer) if explain else found
 
     def missing(
         self,
@@ -267,8 +326,14 @@ class Run:
         queries: int | None = None,
         explain: bool = False,
     ) -> Predictions:
-        """The `k` most plausible facts that the graph lacks, among the answers to that many
-        `queries`; by default as many as take some seconds. A run with a target lists its facts."""
+        """The most plausible facts that the graph lacks.
+
+        Args:
+            k: How many.
+            relation: Only this one. By default the run's target, or all.
+            queries: How many queries to search. By default as many as take some seconds.
+            explain: Give each row its reasons.
+        """
         check_count(k)
         if queries is not None:
             check_count(queries, "queries")
@@ -283,13 +348,24 @@ class Run:
         parts: str | Sequence[str] | None = None,
         overwrite: bool = False,
     ) -> Export:
-        """Write the vectors of "entities", "relations" and "edges", with their names, into a
-        folder, as "parquet", "numpy" or "tsv". A path with such a file's ending takes one part."""
+        """Write vectors of shape (rows, dim), with their names.
+
+        Args:
+            path: A folder, or a file that ends in .parquet, .npz or .tsv and takes one part.
+            format: "parquet", "numpy" or "tsv".
+            parts: Any of "entities", "relations" and "edges".
+            overwrite: Replace files that exist.
+        """
         return export(self.model, self.facts, path, format, parts, overwrite)
 
     def annotate(self, graph: dgl.DGLGraph | None = None, prefix: str = "") -> dgl.DGLGraph:
-        """Write the entity fields into `ndata`, and each edge's `edge_embedding`, `residual` and
-        `distance` into `edata`, after `prefix`. It returns the graph, by default the run's own."""
+        """Write the entity fields into a graph's `ndata`, each of shape (nodes, width); and into
+        `edata` the `edge_embedding` and `residual` (edges, dim) and the `distance` (edges,).
+
+        Args:
+            graph: By default the run's own. It is returned.
+            prefix: Put before each key.
+        """
         graph = to_heterograph(self.facts) if graph is None else graph
         annotate(self.model, self.facts, graph, prefix)
         return graph
@@ -305,10 +381,17 @@ class Run:
         threads: int | None = None,
         **reading: Any,
     ) -> Run:
-        """A run with further `facts` and without those to `remove`, with no training. This one
-        stays as it is. Both are whatever `load` reads; `reading` are its keywords, such as `nodes`.
+        """A run with facts added and removed, with no training. This one stays as it is.
 
-        It is saved in `out`, if that is given, which may be this run's own folder."""
+        Args:
+            facts: Those to add, as whatever `load` reads.
+            remove: Those to remove, likewise.
+            out: A folder to save it in, which may be this run's own.
+            overwrite: Replace another run there.
+            options: How to read files, as a `ReadOptions`.
+            threads: By default, all cores.
+            **reading: The keywords of `load`, such as `nodes`.
+        """
         options = replace(options or ReadOptions(), **reading)
         folder = None if out is None else Path(out).expanduser().resolve()
         with self._claimed(folder, overwrite) if folder else nullcontext():
@@ -322,9 +405,16 @@ class Run:
     def apply_to(
         self, data: Any, features: Any = None, options: ReadOptions | None = None, **reading: Any
     ) -> Run:
-        """This run on another graph with the same relations, with no training. The entities may
-        all be new. They get their vectors from a short fit, or from the run's encoder if it reads
-        `features`. `reading` are the keywords of `load`."""
+        """This run on another graph with the same relations, with no training. The entities may all
+        be new, and get their vectors from a short fit.
+
+        Args:
+            data: Whatever `load` reads.
+            features: If the run's encoder reads node features, the new graph's. The encoder then
+                gives the vectors.
+            options: How to read files, as a `ReadOptions`.
+            **reading: The keywords of `load`, such as `nodes`.
+        """
         if features is not None and not self.recipe.feature_width:
             raise InputError("This run was not fitted with `features`. Leave them out.")
         facts = read_facts(data, replace(options or ReadOptions(), **reading))

@@ -1,5 +1,6 @@
 """The three ways in which training starts: afresh, from a checkpoint, and from another run."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -42,9 +43,11 @@ def make_plan(
     refit: bool | None,
     trainers: Trainers,
     stopper: Stopper,
+    announce: Callable[[Facts], object],
 ) -> Plan:
+    """`announce` gets the facts as soon as they are settled."""
     was_whole = bool(resumed and resumed.progress.ending and resumed.state.final_model)
-    start = _choose_start(request, resumed, init_from, trainers.device, stopper)
+    start = _choose_start(request, resumed, init_from, trainers.device, stopper, announce)
     trainers.check(start.recipe)
     progress, done = start.checkpoint.progress, None
     if resumed and progress.ending:
@@ -60,13 +63,23 @@ def _choose_start(
     init_from: Run | FilePath | None,
     device: str,
     stopper: Stopper,
+    announce: Callable[[Facts], object],
 ) -> Start:
     if resumed is not None:
-        return resumed_start(resumed, request, may_keep_split=init_from is not None)
-    if init_from is None:
-        return fresh_start(request, device, stopper)
-    earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
-    return start_from(earlier, request)
+        start = resumed_start(resumed, request, may_keep_split=init_from is not None)
+    elif init_from is not None:
+        earlier = init_from if isinstance(init_from, Run) else Run.load(init_from, request.kind)
+        start = start_from(earlier, request)
+    elif isinstance(request.recipe, Recipe):
+        start = _start(request, request.facts, request.recipe.but(**request.asked))
+    else:
+        announce(facts := request.facts)
+        with stopper.racing() as seconds:
+            name = request.recipe or "fast"
+            raced = raced_recipe(name, facts, request.asked, request.kind, device, seconds)
+        return _start(request, facts, raced)
+    announce(start.facts)
+    return start
 
 
 def _text_model(start: Start, request: Request, resumed: Run | None) -> TextModel | None:
@@ -86,15 +99,6 @@ def _start(
         facts = recipe.tuned_on.checked(facts)
     model = start_model(facts, recipe, request.kind, request.features)
     return Start(facts, recipe, model, checkpoint or Checkpoint())
-
-
-def fresh_start(request: Request, device: str, stopper: Stopper) -> Start:
-    facts, recipe, asked = request.facts, request.recipe, request.asked
-    if isinstance(recipe, Recipe):
-        return _start(request, facts, recipe.but(**asked))
-    with stopper.racing() as seconds:
-        raced = raced_recipe(recipe or "fast", facts, asked, request.kind, device, seconds)
-    return _start(request, facts, raced)
 
 
 def resumed_start(run: Run, request: Request, may_keep_split: bool) -> Start:

@@ -71,7 +71,9 @@ class PairOptions:
     columns: str | None = None
     """Of both graphs."""
     link_columns: str | None = None
+    """The two columns of seeds, validation and test links."""
     vote_columns: str | None = None
+    """The two columns of names in the votes, and the score's."""
     encoding: str = "utf-8"
     skip_unknown: bool = False
     """Leave out links with a name that its graph lacks, which are otherwise an error."""

@@ -73,10 +73,31 @@ def load(
 ) -> KnowledgeGraph:
     """Read a file, a folder, a benchmark by name, a data frame, a list of triples or a graph.
 
-    The keywords are the fields of `ReadOptions`.
+    Read a graph, as a `DGLDataset` of one heterograph.
 
+    Args:
+        source: A file, several files, a folder, a benchmark's name, a data frame, a list of
+            triples, or a networkx or DGL graph.
+        columns: The head, relation and tail, by header or by position from 1: "from,kind,to" or (1,
+            3, 2). A fourth names the labels, and two are a head and a tail.
+        encoding: Of text files. It is never guessed.
+        display_names: A file of two columns: an entity, and the name to show for it.
+        split: The shares to hold out as valid and test, where the input has no such set. By default
+            a tenth for each, up to 20,000 triples.
+        seed: Seeds the split.
+        progress: Show a bar while a benchmark downloads.
+        nodes: A node table, or a list of them: an id, and any of name, type, description and
+            attributes.
+        undirected: The relations that hold both ways: "knows,resembles" or a list.
+        types: Whether to take node types from the data.
+        skip_bad_lines: Skip and count the broken lines of an RDF dump.
+        target: The relations of interest. Only they are held out and measured.
+
+    Examples:
+        ```python
         data = load([("hand", "part_of", "arm"), ("arm", "part_of", "body")])
         data[0].num_edges("part_of")  # 2
+        ```
     """
     options = ReadOptions(
         *(columns, encoding, display_names, split, seed, progress),

@@ -12,6 +12,12 @@ from dglkepa.data.names import shown
 from dglkepa.text import printable, table
 
 Metrics = dict[str, float]
+STRUCTURES = {
+    "one_relation_circle": "one-relation circle",
+    "multi_relation_circle": "multi-relation circle",
+    "hierarchy": "hierarchy",
+    "none": "no circle or hierarchy",
+}
 _NAMES_SHOWN = 5
 
 
@@ -142,7 +148,7 @@ class Evaluation:
 
     def describe(self, by_relation: bool = False) -> str:
         groups = {f"{side}s": group for side, group in self.by_side.items()}
-        groups |= {name.replace("_", " "): group for name, group in self.by_structure.items()}
+        groups |= {STRUCTURES[name]: group for name, group in self.by_structure.items()}
         rows = [
             ["filtered", self.ranked, *self.filtered.values()],
             *([f"  {name}", *_filtered_row(group)] for name, group in groups.items()),

@@ -58,13 +58,21 @@ def compare(
 ) -> Comparison:
     """Train each of `models` on each data set, with each of that many `seeds`, and test it.
 
-    `data` is whatever `load` reads, a list of paths or names, or a dict from labels to any of
-    those. A model may carry settings, as in "transd-pa:readout=false:dim=50", and `models` may be
-    a dict from labels to models. The others are tested against the first. `settings` are for all.
-
-    With `seconds`, each run gets the epochs whose steps take about that long. `sweep` is a setting
-    and its values. To choose between models, pass `held_out="valid"`. With `out`, runs are kept as
-    they end, and the same call goes on where it stopped. `on_run` hears of each before it starts.
+    Args:
+        data: Whatever `load` reads, a list of paths or names, or a dict from labels to any of
+            those.
+        models: Names, or a dict from labels to names. A name may carry settings, as in
+            "transd-pa:readout=false:dim=50". The others are tested against the first.
+        seeds: How many runs each model gets.
+        recipe: As in `fit`.
+        seconds: Each run gets the epochs whose steps take about that long.
+        sweep: A setting and its values.
+        held_out: "test", or "valid" to choose between models.
+        out: A folder. Runs are kept as they end, and the same call goes on where it stopped.
+        threads: By default, all cores.
+        device: "cpu" (the default), "cuda" or "cuda:N".
+        on_run: Hears of each run before it starts.
+        **settings: For all models, as in `fit`.
     """
     if seeds < 1 or held_out not in ("test", "valid"):
         raise InputError("Compare with at least 1 seed, on the 'test' or the 'valid' triples.")

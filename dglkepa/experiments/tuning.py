@@ -79,11 +79,24 @@ def tune(
     on_trial: Callable[[Tuning], object] | None = None,
     **settings: Any,
 ) -> Tuning:
-    """Search around `recipe` with Optuna for that many `seconds`, or at most that many `trials`.
+    """Search around a recipe with Optuna. It never sees the test triples.
 
-    It never sees the test triples. `settings` stay as given. The result's `recipe` is for `fit`,
-    which then keeps the search's split. `out` is a .json file that holds the best so far after
-    every trial, and that `fit` takes too. `options` and the keywords of `load` are as in `fit`.
+    Args:
+        data: Whatever `load` reads.
+        model: As in `fit`.
+        recipe: Where the search starts.
+        options: How to read files, as a `ReadOptions`.
+        seconds: The time for the search.
+        trials: The most trials.
+        out: A .json file for `fit`. It holds the best so far after every trial.
+        overwrite: Replace that file.
+        threads: By default, all cores.
+        device: "cpu" (the default), "cuda" or "cuda:N".
+        on_trial: Hears of each trial.
+        **settings: They stay as given. The keywords of `load` work too.
+
+    Returns:
+        A result whose `recipe` is for `fit`, which then keeps the search's split.
     """
     with extra("tune", "Tuning needs"):
         import optuna  # noqa: F401

@@ -35,8 +35,15 @@ def relation_names_of(graph: dgl.DGLGraph) -> list[str]:
 class EdgeModel(nn.Module):
     """A model of triples. A subclass writes `edge_udf`; everything else has a general form here.
 
-    `options` are those of `ModelOptions`. With `reverse`, the reverse of relation `r` has the id
-    `r + num_relations`.
+    With `reverse`, the reverse of relation `r` has the id `r + num_relations`. In shapes, E
+    counts edges, B queries and K candidates. *Fields* are a dict of entity vectors by name, each
+    of shape (rows, width).
+
+    Args:
+        num_entities: The rows of each entity table.
+        num_relations: The rows of `relation`, before any reverses.
+        dim: The width of the vectors.
+        **options: The fields of `ModelOptions`.
     """
 
     open_pieces: ClassVar[tuple[str, ...]] = ()
@@ -74,7 +81,13 @@ class EdgeModel(nn.Module):
 
     @classmethod
     def for_graph(cls, graph: dgl.DGLGraph, dim: int = 100, **options: Any) -> Self:
-        """A model with a row for each node of `graph`, and a relation for each edge type."""
+        """A model with a row for each node of `graph`, and a relation for each edge type.
+
+        Args:
+            graph: A DGL graph of any types.
+            dim: The width of the vectors.
+            **options: The fields of `ModelOptions`.
+        """
         model = cls(graph.num_nodes(), len(relation_names_of(graph)), dim, **options)
         model.entity_names = entity_names(graph)
         return model
@@ -97,7 +110,14 @@ class EdgeModel(nn.Module):
         """Create the parameters that the model has beside `entities` and `relation`."""
 
     def edge_udf(self, edges: dgl.udf.EdgeBatch) -> dict[str, Tensor]:
-        """Each edge's `distance` (lower is more plausible), `residual` and `edge_embedding`."""
+        """Each edge's `distance` (lower is more plausible), `residual` and `edge_embedding`.
+
+        Args:
+            edges: A DGL `EdgeBatch`, with the entity fields in `src` and `dst`.
+
+        Returns:
+            `distance` of shape (E,), and `residual` and `edge_embedding` of shape (E, dim).
+        """
         raise NotImplementedError
 
     def relation_ids(self, edges: dgl.udf.EdgeBatch) -> Tensor:
@@ -135,7 +155,11 @@ class EdgeModel(nn.Module):
         self.relation_names = {name: position for position, name in enumerate(names)}
 
     def attach(self, graph: dgl.DGLGraph) -> None:
-        """Put the entity fields into `graph`'s node data. Node types take rows in their order."""
+        """Put the entity fields into `graph`'s node data. Node types take rows in their order.
+
+        Args:
+            graph: A DGL graph with a node for each entity.
+        """
         if graph.num_nodes() != self.num_entities:
             raise InputError(
                 f"The model has {self.num_entities:,} entities, but the graph has "
@@ -184,7 +208,11 @@ class EdgeModel(nn.Module):
         return relations + torch.arange(0, len(self.relation), self.num_relations).unsqueeze(1)
 
     def lookup(self, ids: Tensor) -> Fields:
-        """These entities' rows of each field, on the model's device."""
+        """These entities' rows of each field, on the model's device.
+
+        Args:
+            ids: Entity ids, of shape (rows,).
+        """
         tables = self.entities.items()
         rows = {name: take(table, ids.to(table.device)).to(self.device) for name, table in tables}
         return self.with_ids(rows, ids)
@@ -201,11 +229,27 @@ class EdgeModel(nn.Module):
         return {NID: ids.to(self.device), **fields}
 
     def forward(self, head: Fields, relation: Tensor, tail: Fields) -> dict[str, Tensor]:
-        """The edge function on a batch of edges, with no graph."""
+        """The edge function on a batch of edges, with no graph.
+
+        Args:
+            head: Fields with E rows.
+            relation: Ids, of shape (E,).
+            tail: Fields with E rows.
+
+        Returns:
+            What `edge_udf` does.
+        """
         return self.edge_udf(FlatBatch(head, relation, tail))
 
     def triple_distances(self, triples: Tensor) -> Tensor:
-        """The distance of each row of (head, relation, tail) ids."""
+        """The distance of each row of (head, relation, tail) ids.
+
+        Args:
+            triples: Shape (E, 3).
+
+        Returns:
+            Shape (E,).
+        """
         heads, relation, tails = triples.T
         return self.edge_distances(self.lookup(heads), relation.to(self.device), self.lookup(tails))
 
@@ -224,9 +268,17 @@ class EdgeModel(nn.Module):
         heads: bool = False,
         choice: Tensor | None = None,
     ) -> Tensor:
-        """Distances from B queries to K candidate tails, or `heads`, as (B, K).
+        """Distances from queries to candidates, on the kernels, with gradients.
 
-        Every query meets every candidate, unless `choice` (B, K) gives each its own rows of them.
+        Args:
+            anchor: Fields of the queries' known ends, with B rows.
+            relation: Ids, of shape (B,).
+            candidates: Fields of the possible answers.
+            heads: Whether the candidates are heads, and not tails.
+            choice: Shape (B, K): each query's own rows of `candidates`. By default it meets all.
+
+        Returns:
+            Shape (B, K).
         """
         if heads and self.options.reverse:
             relation, heads = relation + self.num_relations, False

@@ -23,10 +23,19 @@ def check_model(
 ) -> None:
     """Run the contract suite on a model with these options, at random weights.
 
-    It raises an `AssertionError` that names the broken promise, so it can be a test's whole body.
-    With a `device`, the fast path there is held to the edge function on the CPU.
+    It raises an `AssertionError` that names the broken promise, so it can be a test's whole
+    body.
 
+    Args:
+        model: A name or a class.
+        dim: The width of the vectors.
+        device: The fast path there is held to the edge function on the CPU.
+        **options: The fields of `ModelOptions`.
+
+    Examples:
+        ```python
         check_model(MyModel, reverse=True)
+        ```
     """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)

@@ -18,11 +18,19 @@ from dglkepa.nn.flat import Features, FlatEdges, destination_counts, source_coun
 class EdgeModelConv(nn.Module):
     """`h'_t = W_self h_t + W mean(m(h, r, t)) + b`, over the edges that reach `t`.
 
-    The message `m` is the model's `residual` or its `edge_embedding`. The other arguments are as
-    for `Decoder`. It takes a graph or a block, of any node and edge types, and has no activation.
+    Args:
+        model: A name such as "transedge-cp", or a class.
+        graph: It gives the relations: its edge types, or the ids in `edata[dgl.ETYPE]`.
+        in_feats: The width of the node features.
+        out_feats: The width of the result. There is no activation.
+        message: The model's "residual" or its "edge_embedding", which is `m`.
+        **options: The fields of `ModelOptions`.
 
+    Examples:
+        ```python
         layer = EdgeModelConv("transedge-cp", graph, 64, 32, message="edge_embedding")
         hidden = layer(graph, features).relu()
+        ```
     """
 
     def __init__(
@@ -48,7 +56,17 @@ class EdgeModelConv(nn.Module):
     def forward(
         self, graph: dgl.DGLGraph, features: Features, relations: Tensor | None = None
     ) -> Features:
-        """New features of the destination nodes: a dict by type, if `features` is one."""
+        """New features of the destination nodes.
+
+        Args:
+            graph: A graph or a block, of any node and edge types.
+            features: Shape (source nodes, in_feats), or a dict of those by node type.
+            relations: Ids of shape (E,), for a flat graph that has none, such as DGL's negative
+                graphs.
+
+        Returns:
+            Shape (destination nodes, out_feats); a dict by type, if `features` is one.
+        """
         decoder, near, far = self.decoder, source_counts(graph), destination_counts(graph)
         inputs = stacked(features, near, decoder.in_feats)
         # In a block, the destinations are the first source nodes of their type.

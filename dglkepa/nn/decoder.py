@@ -40,11 +40,18 @@ class FieldMaps(nn.Module):
 class Decoder(nn.Module):
     """Any model as a link predictor on node features of width `in_feats`, with no entity table.
 
-    `model` is a name or a class, and `graph` gives the relations: its edge types, or the ids in
-    `edata[dgl.ETYPE]`. `dim` is `in_feats` unless given, and `options` go to the model.
+    Args:
+        model: A name such as "transedge-cp", or a class.
+        graph: It gives the relations: its edge types, or the ids in `edata[dgl.ETYPE]`.
+        in_feats: The width of the node features.
+        dim: The model's width. By default `in_feats`; any other adds a linear map.
+        **options: The fields of `ModelOptions`.
 
+    Examples:
+        ```python
         decoder = Decoder("transedge-cp", graph, in_feats=64)
         distances = decoder(pair_graph, gnn(blocks, inputs))
+        ```
     """
 
     def __init__(
@@ -66,9 +73,16 @@ class Decoder(nn.Module):
     def forward(
         self, graph: dgl.DGLGraph, features: Features, relations: Tensor | None = None
     ) -> Tensor | dict[EdgeType, Tensor]:
-        """Each edge's distance: lower is more plausible. With several edge types, a dict by type.
+        """Each edge's distance: lower is more plausible.
 
-        `relations` gives the ids for a flat graph that has none, such as DGL's negative graphs.
+        Args:
+            graph: The E edges to score.
+            features: Shape (nodes, in_feats), or a dict of those by node type.
+            relations: Ids of shape (E,), for a flat graph that has none, such as DGL's negative
+                graphs.
+
+        Returns:
+            Shape (E,); with several edge types, a dict of those by canonical edge type.
         """
         if graph.is_block:
             raise InputError("A decoder scores a graph or a pair graph, and not a block.")

@@ -19,6 +19,11 @@ class LinearReadout(nn.Module):
 
     The residual is a head's only token, so its attention is 1 whatever the query and the key, and
     its output is its value. That leaves one n-by-n matrix a head, which starts by Xavier's method.
+
+    Args:
+        dim: The width of a residual.
+        heads: How many.
+        squared: The squared L2 norm, and not L1.
     """
 
     def __init__(self, dim: int, heads: int, squared: bool) -> None:
@@ -43,6 +48,13 @@ class AttentionReadout(nn.Module):
     Each head cuts its query, key and value into `tokens` pieces that attend to each other, and
     adds the result to the residual. The distance is the mean of the heads' norms. Values start
     near zero, so that it starts as the residual's own norm.
+
+    Args:
+        dim: The width of a residual.
+        heads: How many.
+        squared: The squared L2 norm, and not L1.
+        tokens: The pieces that a residual is cut into.
+        start: The size of the values' starting weights.
     """
 
     def __init__(

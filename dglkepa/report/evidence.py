@@ -8,8 +8,8 @@ from dglkepa.data.labels import Fact, Labels
 from dglkepa.report.shapes import Dot, Drawing, Label, Line, Point, arc, shortened
 from dglkepa.rules.wording import Explanation
 
-WIDTH = 600
-_LEFT, _RIGHT, _ROW, _MARGIN = 62, WIDTH - 62, 84, 30
+WIDTH = 780
+_LEFT, _RIGHT, _ROW, _MARGIN = 160, WIDTH - 160, 84, 30
 
 
 def draw_evidence(explanation: Explanation, labels: Labels) -> Drawing:
@@ -33,8 +33,12 @@ def draw_evidence(explanation: Explanation, labels: Labels) -> Drawing:
     for entity, at in places.items():
         title, is_end = labels.whole(entity), at.imag == level
         dots.append(Dot(at, title, "root" * is_end))
-        offset = 17j if at.imag >= level else -17j
-        texts.append(Label(at + offset, shortened(labels.short(entity), 17), title))
+        if is_end:
+            offset, anchor = (-11, "end") if entity == claim.head else (11, "start")
+            texts.append(Label(at + offset, shortened(labels.short(entity), 20), title, anchor))
+        else:
+            name = shortened(labels.short(entity), 20 if len(places) < 7 else 14)
+            texts.append(Label(at + (17j if at.imag > level else -17j), name, title))
     height = max(level + 24 * any(bends.values()), *(at.imag for at in places.values())) + _MARGIN
     description = "; ".join(fact.text(labels) for fact in bends)
     return Drawing(WIDTH, height, description, lines, dots, texts)

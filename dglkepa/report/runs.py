@@ -3,6 +3,7 @@
 from typing import Any
 
 from dglkepa.api.run import Run
+from dglkepa.evaluation.metrics import STRUCTURES
 from dglkepa.report.curves import draw_calibration, draw_curves
 from dglkepa.report.embeddings import draw_map
 from dglkepa.report.review import Review, review_of_facts
@@ -21,6 +22,7 @@ def run_context(run: Run, top: int) -> dict[str, Any]:
     evaluation = run.evaluate(split) if split else None
     shown = {
         "evaluation": evaluation,
+        "structures": STRUCTURES,
         "trust": evaluation and against_degrees(evaluation, facts, facts.index(facts.train)),
         "calibration": _calibration(run) if split == "test" and run.recipe.circles else None,
         "is_typed": not facts.candidates.is_everyone,

@@ -34,7 +34,7 @@ def edge_type_counts(facts: Facts, triples: Triples) -> dict[EdgeType, int]:
 
 def draw_schema(counts: dict[EdgeType, int], sizes: dict[str, int], labels: Labels) -> Drawing:
     """The busiest types, with an arrow for each pair that relations join. Relations within a type
-    stand under its name."""
+    stand beside its dot."""
     uses = Counter[str]()
     for (head, _, tail), count in counts.items():
         uses.update({head: count, tail: count})
@@ -47,11 +47,14 @@ def draw_schema(counts: dict[EdgeType, int], sizes: dict[str, int], labels: Labe
     lines, dots, texts = [], [], []
     for name, at in places.items():
         dots.append(Dot(at, name))
+        # The name goes on the side that has fewer arrows.
+        ends = [places[end].imag - at.imag for pair in joins if name in pair for end in pair]
+        side = 17j if sum(ends) < 0 else -17j
         texts.append(
-            Label(at - 17j, f"{shortened(name, 16)} ({sizes[name]:,})", name, style="type")
+            Label(at + side, f"{shortened(name, 16)} ({sizes[name]:,})", name, style="type")
         )
         if within := ", ".join(joins.pop((name, name), ())):
-            texts.append(Label(at + 17j, "↻ " + shortened(within, 24), within, style="relation"))
+            texts.append(Label(at - side, "↻ " + shortened(within, 24), within, style="relation"))
     for (head, tail), relations in joins.items():
         start, end, text = places[head], places[tail], ", ".join(relations)
         curve, middle = arc(start, end, 0.07 * ((tail, head) in joins))

@@ -25,6 +25,11 @@ def neighbour_graph(
 
     An entity has at least 10 neighbours if its group allows, and at most `MOST_NEIGHBOURS`. One
     that is alone in its group is its own neighbour.
+
+    Args:
+        vectors: Shape (entities, width).
+        share: Of its group, for each entity.
+        groups: Sets of entities, such as node types. By default all are one.
     """
     groups = np.zeros(len(vectors), np.int64) if groups is None else np.asarray(groups)
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -67,11 +72,14 @@ class TruncatedNegatives:
 
 
 class TruncatedNegativeSampler:
-    """A `negative_sampler` for `dgl.dataloading.as_edge_prediction_sampler`.
+    """A `negative_sampler` for `dgl.dataloading.as_edge_prediction_sampler`. It replaces each
+    edge's destination by some of its nearest neighbours. Call `refresh` with new vectors as
+    training goes.
 
-    It replaces each edge's destination by `count` of its nearest neighbours. `vectors` has a row
-    for each node; for a graph with several node types, it is a dict of such tensors by type.
-    Call `refresh` with new ones as training goes.
+    Args:
+        vectors: Shape (nodes, width), or a dict of those by node type.
+        count: Negatives for each edge.
+        share: They come from this nearest share of the nodes.
     """
 
     def __init__(

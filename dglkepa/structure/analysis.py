@@ -22,13 +22,19 @@ from dglkepa.structure.wording import counted
 def analyze_structures(source: Any, mask: Any = None, *, budget: float = BUDGET) -> Structures:
     """Find a graph's circles and hierarchies, and say what they do to a model.
 
-    `source` is a heterograph or anything that `dglkepa.load` reads. Every edge is read, or those
-    of `mask`: "train", "valid" or "test"; and for a graph or a dataset also the name of an edge
-    feature, or boolean tensors by edge type. Triangles are counted exactly within `budget`
-    look-ups and estimated beyond it; `math.inf` never samples.
+    Args:
+        source: A heterograph, or whatever `load` reads.
+        mask: By default every edge is read. This may be "train", "valid" or "test"; and for a graph
+            or a dataset also the name of an edge feature, boolean tensors of shape (edges,) by edge
+            type, or one such tensor if there is one type.
+        budget: Triangles are counted exactly within so many look-ups, and estimated beyond.
+            `math.inf` never samples.
 
+    Examples:
+        ```python
         found = analyze_structures([("hand", "part_of", "arm"), ("arm", "part_of", "body")])
         found.hierarchies["part_of"].levels  # {"arm": 1, "body": 0, "hand": 2}
+        ```
     """
     selection = Selection(source, mask)
     facts, (stored, _) = selection.facts, distinct(selection.triples)

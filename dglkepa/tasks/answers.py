@@ -137,7 +137,7 @@ class Predictions(Sequence[Prediction]):
         return data_frame(self[:].columns())
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write a .csv, .tsv or .parquet file."""
+        """Write a .csv, .tsv or .parquet file at `path`. One that exists needs `overwrite`."""
         step = max(1, len(self)) if isinstance(self.answers, list) else _ROWS_AT_ONCE
         parts = (
             self[first : first + step].columns() for first in range(0, max(1, len(self)), step)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from dglkepa.data.labels import Fact
 from dglkepa.data.names import shown
 from dglkepa.rules.wording import Explanation, Reason, Wording
-from dglkepa.scoring.explanation import reasons_for
+from dglkepa.scoring.explanation import doubts_about, reasons_for
 from dglkepa.scoring.scorer import Scorer
 from dglkepa.tasks.answers import Prediction, Predictions
 from dglkepa.tasks.prediction import Predictor
@@ -39,32 +40,42 @@ def explained(found: Predictions, scorer: Scorer, for_heads: Sequence[bool | Non
     return replace(found, answers=answers)
 
 
-def with_alternatives(found: Predictions, scorer: Scorer) -> Predictions:
-    """Explained facts, each also with what might stand in its place: its head's other tails in
-    that relation, and the likeliest new one."""
+def with_doubts(found: Predictions, scorer: Scorer) -> Predictions:
+    """Facts of the graph, each with what it lacks, and with what might stand in its place: the
+    likeliest new tail, and its head's other tails in that relation."""
     facts, words = scorer.facts, Wording(scorer.facts)
     entity, relation = facts.entities.id, facts.relations.id
     triples = np.array(
         [(entity(each.head), relation(each.relation), entity(each.tail)) for each in found], int
     ).reshape(-1, 3)
     best, chances = Predictor(facts, scorer, 1).answers(*triples.T[:2])
-    added: list[list[Reason]] = [[] for _ in found]
+    added = [doubts_about(scorer, fact, words) for fact in triples]
     for row, tail, chance in zip(best.query, best.entity, chances, strict=True):
         if chance >= _LIKELY:
-            fact = words.text(words.fact(triples[row, 0], triples[row, 1], tail))
-            added[row].append(Reason("alternatives", f"the likeliest new fact is {fact}"))
+            fact = words.fact(triples[row, 0], triples[row, 1], tail)
+            text = f"the likeliest new fact is {words.text(fact)}"
+            added[row].append(Reason("alternatives", text))
     for own, (head, number, tail) in zip(added, triples, strict=True):
         others = np.setdiff1d(scorer.index.answers_to(head, number), tail)
         if premises := [words.fact(head, number, other) for other in others[:2]]:
             more = f" and {len(others) - 2:,} more" * (len(others) > 2)
             text = f"the graph also has {words.text(*premises)}{more}"
             own.append(Reason("alternatives", text, premises))
+        if rest := _other_facts(scorer, head, number, words):
+            own.append(Reason("context", words.text(*rest), rest))
     answers = [
-        replace(each, explanation=Explanation(known.fact, known.evidence + more))
-        for each, more in zip(found, added, strict=True)
-        if (known := each.explanation)
+        replace(each, explanation=Explanation(words.fact(*fact), reasons))
+        for each, fact, reasons in zip(found, triples, added, strict=True)
     ]
     return replace(found, answers=answers)
+
+
+def _other_facts(scorer: Scorer, head: int, relation: int, words: Wording) -> list[Fact]:
+    """Two facts of the head, in other relations."""
+    index = scorer.index
+    edges = np.arange(*index.entity_starts[head : head + 2])
+    edges = edges[index.graph.edge_steps[edges] != relation][:2]
+    return [words.fact(head, index.graph.edge_steps[at], index.answers[at]) for at in edges]
 
 
 def with_caution(found: Predictions, unlearnt: np.ndarray) -> Predictions:

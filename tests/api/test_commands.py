@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.graphs import VILLAGE
@@ -66,3 +68,23 @@ def test_bad_input_gets_one_plain_message(arguments, message, cli, tmp_path, mon
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err.splitlines()[-1]
     assert not (tmp_path / "run").exists()
+
+
+def test_help_groups_the_commands_and_each_example_parses(cli):
+    from typer.main import get_command
+
+    from dglkepa.cli.main import COMMANDS, app
+
+    listing, commands = cli("--help").out, get_command(app).commands
+    for job, examples in COMMANDS.items():
+        for function, example in examples.items():
+            name = function.__name__
+            assert f"\n  {name} " in listing.partition(job)[2].partition("\n\n")[0]
+            assert f"dglkepa {name} {example}" in cli(name, "--help").out
+            commands[name].make_context(name, example.split())
+
+
+def test_progress_names_the_training_and_the_time_left(cli, tmp_path):
+    said = cli("train", VILLAGE, "--out", tmp_path, "--epochs", 6, "--set", "circles=0").err
+    assert re.search(r"^training, epoch .* 0:\d\d:\d\d left$", said, re.MULTILINE)
+    assert "readout" not in said

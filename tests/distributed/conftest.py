@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import dglkepa
-from benchmarks.namespaces import ADDRESSES, two_hosts
+from benchmarks.namespaces import addresses, simulated_hosts
 from tests.graphs import VILLAGE
 
 
@@ -89,7 +89,7 @@ def two_parts(tmp_path_factory):
 @pytest.fixture
 def hosts_file(tmp_path):
     path = tmp_path / "hosts.txt"
-    path.write_text("\n".join(ADDRESSES))
+    path.write_text("\n".join(addresses(2)))
     return path
 
 
@@ -97,7 +97,7 @@ def hosts_file(tmp_path):
 def hosts():
     with ExitStack() as stack:
         try:
-            prefixes = stack.enter_context(two_hosts())
+            prefixes = stack.enter_context(simulated_hosts(2))
         except (OSError, subprocess.CalledProcessError):
             pytest.skip("making network namespaces needs root and iproute2")
         yield prefixes

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import dglkepa
-from benchmarks.namespaces import ADDRESSES, WIRE
+from benchmarks.namespaces import WIRE, addresses
 from dglkepa import Run
 from dglkepa.distributed.hosts import LOOPBACK, Host, free_port
 from dglkepa.distributed.rendezvous import Rendezvous
@@ -59,7 +59,7 @@ def test_two_hosts_train_one_run_and_listen_where_they_were_told(
     jobs = [launch(*arguments, "--dim", 32, "--epochs", 40, prefix=host) for host in hosts]
     jobs[0].wait_for(tmp_path / "run" / "run.json")
     jobs[0].processes()[1].suspend()
-    for host, address in zip(hosts, ADDRESSES, strict=True):
+    for host, address in zip(hosts, addresses(2), strict=True):
         sockets = subprocess.run([*host, "ss", "-Hltn"], capture_output=True, text=True).stdout
         assert {line.split()[3].rpartition(":")[0] for line in sockets.splitlines()} == {address}
     jobs[0].processes()[1].resume()
@@ -119,14 +119,14 @@ def test_a_fault_on_one_host_ends_both(fault, launch, hosts, hosts_file, two_par
     jobs[0].wait_for(tmp_path / "run" / "run.json")
     if fault == "dead worker":
         jobs[1].processes()[1].kill()
-        causes = [f"The worker 0 of host 1 ({ADDRESSES[1]}) was killed"] * 2
+        causes = [f"The worker 0 of host 1 ({addresses(2)[1]}) was killed"] * 2
     elif "server" in fault:
         jobs[1].processes()[0].send_signal(signal.SIGKILL if "dead" in fault else signal.SIGSTOP)
         harm = "was killed" if "dead" in fault else "is stuck"
-        causes = [f"The server of host 1 ({ADDRESSES[1]}) {harm}"] * 2
+        causes = [f"The server of host 1 ({addresses(2)[1]}) {harm}"] * 2
     else:
         subprocess.run([*hosts[1], "ip", "link", "set", WIRE, "down"], check=True)
-        causes = [f"({address}) has been silent" for address in ADDRESSES[::-1]]
+        causes = [f"({address}) has been silent" for address in addresses(2)[::-1]]
     for job, cause in zip(jobs, causes, strict=True):
         code, said = job.finish()
         assert (code, cause in said) == (1, True), said
@@ -137,7 +137,7 @@ def test_a_fault_on_one_host_ends_both(fault, launch, hosts, hosts_file, two_par
 def test_a_host_that_never_comes(present, launch, hosts, hosts_file, two_parts, tmp_path):
     arguments = two_parts, "--hosts", hosts_file, "--out", tmp_path / "run", "--timeout", 10
     code, said = launch(*arguments, prefix=hosts[present]).finish()
-    assert (code, f"({ADDRESSES[1 - present]}) has not come" in said) == (1, True), said
+    assert (code, f"({addresses(2)[1 - present]}) has not come" in said) == (1, True), said
 
 
 def test_every_host_hears_why_the_first_gave_up(launch, hosts, hosts_file, two_parts, tmp_path):

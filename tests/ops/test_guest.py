@@ -1,6 +1,7 @@
 """The kernels inside other people's programs: forks, threads, and caches that cannot be trusted."""
 
 import os
+import platform
 import subprocess
 import sys
 from textwrap import dedent
@@ -76,3 +77,36 @@ def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
     (blocked := tmp_path / "__pycache__").touch()  # a file, where the folders would be
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert run(tmp_path, KERNEL, **homes) == ["1", "0"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="this processor has no AVX2")
+def test_the_tiles_for_avx2_give_torchs_distances(tmp_path):
+    code = """
+import torch
+from dglkepa.ops import pair_distances, simd
+
+near, far = torch.randn(70, 33), torch.randn(1001, 33)
+for norm in 1, 2:
+    found = pair_distances(near, far, squared=norm == 2)
+    print(torch.allclose(found, torch.cdist(near, far, p=norm) ** norm, atol=1e-3))
+print(simd.LANES)
+"""
+    target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    assert run(tmp_path, code, NUMBA_CACHE_DIR=str(tmp_path), **target) == ["True", "True", "8"]
+
+
+def test_compiling_is_announced_once_and_is_not_on_the_clock(tmp_path):
+    code = """
+import logging, sys, time
+from dglkepa.ops.compiling import clock
+
+logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(message)s")
+from dglkepa.ops.updates import update_rows
+import torch
+
+before, wall = clock(), time.monotonic()
+update_rows(torch.zeros(9, 4), None, None, torch.ones(9, 4), 0.5)
+print(clock() - before < (time.monotonic() - wall) / 2)
+"""
+    said = run(tmp_path, code, NUMBA_CACHE_DIR=str(tmp_path))
+    assert said.count("Compiling") == 1 and said[-1] == "True"

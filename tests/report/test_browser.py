@@ -29,6 +29,10 @@ def rows(page, section):
     return {row[0]: row[1:] for row in page.locator(f"#{section} tr").evaluate_all(cells)}
 
 
+def mrr(figures):
+    return f"{figures['filtered']['mrr']:.3f}"
+
+
 @pytest.fixture(scope="module")
 def run():
     return dglkepa.fit(VILLAGE, dim=16, epochs=6, seed=0, threads=1)
@@ -52,16 +56,20 @@ def test_a_graph(visit, tmp_path):
 def test_a_run(visit, tmp_path, run):
     page = visit(write_report(run, tmp_path / "report.html"))
     evaluation, shown = run.evaluate(), rows(page, "results")
-    assert page.locator("#results b").first.inner_text() == f"{evaluation.filtered['mrr']:.3f}"
+    assert page.locator("#results b").first.inner_text() == mrr(evaluation.with_circles)
     groups = {**evaluation.by_relation, "hierarchy": evaluation.by_structure["hierarchy"]}
     for name, group in groups.items():
-        assert shown[name][:2] == [str(group["ranked"]), f"{group['filtered']['mrr']:.3f}"]
+        assert shown[name][:2] == [str(group["ranked"]), mrr(group["with_circles"])]
+        assert shown[name][-1] == mrr(group)
+    assert shown["child_of"][3] == "better"
+    assert page.locator("#calibration circle").count() > 3
 
     dots = page.locator("#learning svg").first.locator("circle")
     heights = dots.evaluate_all("dots => dots.map(dot => -dot.getBoundingClientRect().top)")
     scores = [check.score for check in run.progress.history]
     assert len(heights) == len(scores) > 1
     assert heights[scores.index(max(scores))] == max(heights) > min(heights)
+    page.locator(".listing details").evaluate_all("all => all.forEach(each => each.open = true)")
     assert page.locator("#map circle").count() == len(run.facts.entities)
     assert page.evaluate(CUT_OFF) == []
     for link in page.locator("nav a").all():
@@ -71,6 +79,14 @@ def test_a_run(visit, tmp_path, run):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
+def test_the_types_are_drawn(visit, tmp_path):
+    page = visit(write_report(VILLAGE.with_name("pharmacy"), tmp_path / "report.html"))
+    types = {"Drug (160)", "Gene (120)", "Disease (40)", "Pathway (20)"}
+    assert drawn(page, "types") == types | {"binds", "treats", "involves", "acts_in", "↻ resembles"}
+    assert rows(page, "types")["acts_in"] == ["Gene", "Pathway", "120"]
+    assert page.evaluate(CUT_OFF) == []
+
+
 def test_names_stay_text(visit, tmp_path):
     ring = [(ENTITIES[i - 1], RING, ENTITIES[i]) for i in range(7)]
     tree = [(ENTITIES[i], TREE, ENTITIES[(i - 1) // 2]) for i in range(1, 7)]
@@ -78,7 +94,8 @@ def test_names_stay_text(visit, tmp_path):
     data = dglkepa.load(ring + tree + back, split=(0, 0))
     run = dglkepa.fit(data, dim=8, epochs=2, threads=1)
     page = visit(write_report(run, tmp_path / "report.html", title="</title><script>"))
-    assert page.locator("script, hr, #x, [onclick], i:not(.bar i)").count() == 0
+    assert page.locator("main script, hr, #x, [onclick], i:not(.bar i)").count() == 0
+    assert page.locator("script").count() == 1  # our own
     assert page.inner_text("h1") == "</title><script>"
     assert set(rows(page, "relations")) == {"Relation", RING, TREE, BACK}
     assert set(ENTITIES) <= drawn(page, "one") & drawn(page, "hierarchies")
