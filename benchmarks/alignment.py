@@ -1,4 +1,4 @@
-"""The figures of docs/alignment.md: one row for each case, with no options but those it names.
+"""The figures of docs/results.md: one row for each case, with no options but those it names.
 
 python benchmarks/alignment.py DATA [CASE ...] [--out FOLDER] [--threads N]
 

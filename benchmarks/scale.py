@@ -1,6 +1,6 @@
 """Peak memory on a large generated graph: to cut it, and on each host that trains it.
 
-    python benchmarks/scale.py FOLDER [--triples 50000000] [--hosts 2 4] [--scorer]
+    python benchmarks/scale.py FOLDER [--triples 50000000] [--hosts 2 4] [--use]
 
 The graph is `graphs.communities`, with a tenth as many entities as triples. The hosts are network
 namespaces of this machine, which need root. They train for `--seconds`, then validate, average and
@@ -82,8 +82,7 @@ def train(folder, count, options):
     command = [sys.executable, "-m", "dglkepa", "train", folder / f"parts{count}", "--threads=1"]
     command += ["--hosts", folder / "hosts", "--out", folder / "run", f"--dim={options.dim}"]
     command += [f"--max-seconds={options.seconds}", "--timeout=600", "--no-refit"]
-    command += ["--set=preset=typed", "--set=validation_triples=100"]
-    command += ["--set=circles=0"] * (not options.scorer)
+    command += ["--set=preset=typed", "--set=validation_triples=100", "--set=circles=0"]
     shutil.rmtree(folder / "run", ignore_errors=True)
     with simulated_hosts(count) as hosts:
         jobs = [subprocess.Popen([*host, *command]) for host in hosts]
@@ -97,14 +96,31 @@ def train(folder, count, options):
     )
 
 
+def use(folder):
+    run = folder / "run"
+    query = "predict", run, "--head=0", "--relation=0"
+    commands = {
+        "predict": query,
+        "export": ["export", run, "--out", folder / "entities.parquet", "--overwrite"],
+        "fitting the scorer, and predict --explain": [*query, "--explain"],
+    }
+    for name, words in commands.items():
+        started = time.perf_counter()
+        job = subprocess.Popen([sys.executable, "-m", "dglkepa", *words], stdout=subprocess.DEVNULL)
+        (peak,) = peaks([job.pid], lambda job=job: job.poll() is None)
+        if job.returncode:
+            sys.exit(f"{name} failed.")
+        print(f"{name}: {time.perf_counter() - started:.0f} s and {peak:.2f} GB", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--triples", type=int, default=50_000_000)
-    parser.add_argument("--hosts", type=int, nargs="+", default=[2, 4])
+    parser.add_argument("--hosts", type=int, nargs="*", default=[2, 4])
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=60)
-    parser.add_argument("--scorer", action="store_true")
+    parser.add_argument("--use", action="store_true", help="then ask the run, and fit its scorer")
     options = parser.parse_args()
     folder = options.folder / str(options.triples)
     folder.mkdir(parents=True, exist_ok=True)
@@ -118,6 +134,8 @@ def main():
                 f"Cut in {seconds:.0f} s and {peak:.1f} GB: {each:.0f} bytes a triple.", flush=True
             )
         train(folder, count, options)
+    if options.use:
+        use(folder)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ def race(job, peers):
             seconds, ours = found["seconds"], rows[0][1] if rows else None
             ratio = seconds / ours if seconds and ours else None
             rows.append([library, seconds, ratio, found["memory"] / 1e9, found["about"]])
+            print(*rows[-1], file=sys.stderr, flush=True)
     return rows
 
 

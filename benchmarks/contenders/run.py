@@ -55,6 +55,7 @@ def learning(library, job):
     best = 0
     for seconds, mrr in library.learning(job):
         best = max(best, mrr)
+        print(f"{seconds:.0f} s: MRR {mrr:.3f}", file=sys.stderr, flush=True)
         if mrr >= GOAL:
             return seconds, f"MRR {mrr:.3f}"
         if seconds > job.cap:

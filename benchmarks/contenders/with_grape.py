@@ -22,7 +22,7 @@ def learning(job):
         edge_dst_column="tail",
         edge_type_column="relation",
     )
-    for epochs in 30, 100, 300, 1000:
+    for epochs in 10, 30, 100, 300:
         started = time.perf_counter()
         model = TransEEnsmallen(job.dim, epochs=epochs, learning_rate_decay=0.01 ** (1 / epochs))
         found = model.fit_transform(graph)

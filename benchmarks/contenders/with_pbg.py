@@ -36,7 +36,7 @@ def learning(job):
             "num_uniform_negs": 1000,
             "loss_fn": "softmax",
             "lr": 0.1,
-            "regularization_coef": 0.03,
+            "max_norm": 3.0,  # its release has no other regularisation
             "eval_fraction": 0,
             "workers": job.threads,
         }

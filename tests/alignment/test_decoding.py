@@ -132,7 +132,7 @@ def directed_edges(facts):
 
 
 def evidence_by_loops(pair, match):
-    """The formula in docs/alignment.md, edge by edge."""
+    """The formula in docs/reference/methods.md, edge by edge."""
     edges = [directed_edges(facts) for facts in (pair.left, pair.right)]
     shares = match.sum(axis=1), match.sum(axis=0)
 

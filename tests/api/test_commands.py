@@ -79,7 +79,7 @@ def test_help_groups_the_commands_and_each_example_parses(cli):
     for job, examples in COMMANDS.items():
         for function, example in examples.items():
             name = function.__name__
-            assert f"\n  {name} " in listing.partition(job)[2].partition("\n\n")[0]
+            assert f"\n  {name} " in listing.partition(f"{job}:")[2].partition("\n\n")[0]
             assert f"dglkepa {name} {example}" in cli(name, "--help").out
             commands[name].make_context(name, example.split())
 

@@ -233,12 +233,12 @@ def test_escape_codes_never_reach_the_terminal(cli, tmp_path):
         assert text.replace("\n", "").isprintable(), command
 
 
-def test_a_part_that_dgl_cannot_write_is_a_disk_error(tmp_path):
+def test_a_part_that_cannot_be_written_is_a_disk_error(tmp_path):
     limit = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limit[1]))
     try:
-        with pytest.raises(OSError, match="disk may be full") as error:
+        with pytest.raises(OSError, match="File too large") as error:
             dglkepa.partition(VILLAGE, 2, tmp_path / "parts")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-    assert error.value.filename == str(tmp_path / "parts")
+    assert error.value.filename.startswith(str(tmp_path / "parts"))

@@ -20,7 +20,7 @@ def reads(monkeypatch):
         calls.append((source, options))
         raise InputError("Read no further.")
 
-    for module in "api.cluster", "data.summary", "data.sources":
+    for module in "api.loading", "data.summary", "data.sources":
         monkeypatch.setattr(f"dglkepa.{module}.read_facts", read)
     return calls
 

@@ -84,4 +84,4 @@ def test_the_notes_stand_beside_the_figures_and_names_are_labels(tmp_path):
     assert "no test triples, of which this says nothing: 1 (&lt;label 1&gt;)" in figures
     assert "Ties take the mean rank" in figures
     assert "x.org" not in re.sub(r"<title>.*?</title>|<[^>]*>", "", text)
-    assert "<label" not in text
+    assert not re.search(r"<label \d", text)

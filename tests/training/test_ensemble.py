@@ -20,5 +20,5 @@ def test_the_distance_is_the_mean_of_the_members(form):
 
 
 def test_best_trains_an_ensemble():
-    run = dglkepa.fit(VILLAGE, recipe="best", preset="lexical", dim=48, epochs=60, circles=0)
+    run = dglkepa.fit(VILLAGE, recipe="best", preset="lexical", epochs=60, circles=0)
     assert run.recipe.members == 3 and run.evaluate().filtered["mrr"] > 0.5

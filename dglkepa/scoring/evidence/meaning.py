@@ -46,8 +46,9 @@ class Meaning(Evidence):
 
     def columns(self, pairs: Pairs) -> np.ndarray:
         rows, index = self.space.texts, self.index
+        shared = rows, np.ones(len(rows), np.float32), index.answers, MOST_TEXTS  # at length 1
         answers, neighbours = (
-            pairs.fill(4, overlap.cosines, (rows, index.answers, MOST_TEXTS), spans, pairs.anchor)
+            pairs.fill(4, overlap.cosines, shared, spans, pairs.anchor)
             for spans in (index.spans(*pairs[:2]), neighbour_spans(pairs, index))
         )
         expected = self.text_map.expected(rows, *pairs[:2])
