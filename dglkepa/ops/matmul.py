@@ -98,6 +98,7 @@ class _Product(torch.autograd.Function):
 
 
 def _tiled(left: Tensor, right: Tensor, shift: Shift, l1: bool = False) -> Tensor:
+    assert shift.weights.shape[1] <= 1.5 * len(right), "the kernel checks no bounds"
     product = uninitialised(len(left), right.shape[1])
     parts = min(kernel_threads(), 1 + product.numel() * len(right) // _WORTH_A_THREAD)
     lines = len(right) + sum(shift.weights.shape) + 2 * _TILE_ROWS

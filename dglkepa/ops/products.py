@@ -47,7 +47,8 @@ class Expansion(NamedTuple):
 
     def distances(self, queries: Tensor, biases: Biases) -> Tensor:
         near, far = squared_norm(queries) + biases[0], self.lengths + biases[1]
-        return shifted_product(-2 * self.left, self.right.T, Shift(near, self.which, far, far[:0]))
+        shift = Shift(near, self.which, far, far[:0, :0])
+        return shifted_product(-2 * self.left, self.right.T, shift)
 
 
 def squared_by_products(

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -53,9 +54,11 @@ def test_two_workers_listen_on_nothing_stop_cleanly_and_resume_exactly(launch, t
 
 
 def test_two_hosts_train_one_run_and_listen_where_they_were_told(
-    launch, hosts, hosts_file, two_parts, tmp_path
+    launch, hosts, hosts_file, tmp_path
 ):
-    arguments = two_parts, "--hosts", hosts_file, "--out", tmp_path / "run", "--json"
+    """The village as format 1 cut it, less the files in DGL's format, which nothing reads."""
+    parts = Path(__file__).with_name("v1-parts")
+    arguments = parts, "--hosts", hosts_file, "--out", tmp_path / "run", "--json"
     jobs = [launch(*arguments, "--dim", 32, "--epochs", 40, prefix=host) for host in hosts]
     jobs[0].wait_for(tmp_path / "run" / "run.json")
     jobs[0].processes()[1].suspend()
@@ -65,7 +68,7 @@ def test_two_hosts_train_one_run_and_listen_where_they_were_told(
     jobs[0].processes()[1].resume()
     assert [job.finish()[0] for job in jobs] == [0, 0]
     found = json.loads(jobs[0].out)
-    alone = dglkepa.fit(VILLAGE, dim=32, epochs=40).evaluate().filtered["mrr"]
+    alone = dglkepa.fit(parts, dim=32, epochs=40).evaluate().filtered["mrr"]
     assert found["filtered"]["mrr"] == pytest.approx(alone, abs=0.05)
     assert Run.load(tmp_path / "run").evaluate().filtered == found["filtered"]
 

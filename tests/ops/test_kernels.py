@@ -127,3 +127,15 @@ def test_blocks_equal_their_matrices_for_few_queries_and_for_many(queries, candi
     expected = (near[:, None] - scaled(rows[which, None], far)).square().sum(2)
     found = pair_distances(near, far, True, scale=Scale(rows, which))
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["transh", "transd-pa", "transr-pa"])
+@torch.no_grad()
+def test_far_more_candidates_than_dimensions(name):
+    from dglkepa.nn import MODELS
+
+    model = MODELS[name](20_000, 2, 32, norm="l2", readout=False, diagonal=True)
+    heads, tails = torch.arange(64), torch.arange(64) * 311
+    found = model.distances(model.lookup(heads), heads % 2, dict(model.entities))
+    expected = model.triple_distances(torch.stack([heads, heads % 2, tails], 1))
+    assert torch.allclose(found[heads, tails], expected, atol=1e-4)
