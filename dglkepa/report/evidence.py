@@ -52,7 +52,8 @@ def _layout(explanation: Explanation) -> tuple[dict[str, Point], dict[Fact, floa
     for reason in explanation.evidence:
         graph = nx.Graph((fact.head, fact.tail) for fact in reason.premises)
         if new := [entity for entity in graph if entity not in places]:
-            if not rows:
+            # A path through an entity of the other row would cross the triple.
+            if not rows or any(places[each].imag for each in graph if each in places):
                 continue
             steps = nx.shortest_path_length(graph, claim.head) if claim.head in graph else {}
             new.sort(key=lambda entity: steps.get(entity, 0))

@@ -26,8 +26,11 @@ def alignment_context(results: dict[str, Any], proposals: Sequence[Proposal]) ->
         for each in proposals
     ]
     about = (
-        f"Accept the pairs that are the same thing. Of more than {MOST_MATCHES:,} matches, the "
-        "least sure are listed. After them come the pairs that fell just short of the threshold."
+        "Accept the pairs that are the same thing. After the matches come the pairs that fell just "
+        "short of the threshold."
+    )
+    about += f" Only the {MOST_MATCHES:,} least sure are here." * (
+        results["matches"] > MOST_MATCHES
     )
     takes = {"matches accept": ["yes"], "matches reject": ["no"]}
     download = Download("reviewed.csv", ["first", "second", "label"], takes, "Every decision.")
