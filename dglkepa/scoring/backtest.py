@@ -9,7 +9,7 @@ from dglkepa.scoring.calibration import calibrate, log_odds
 from dglkepa.scoring.scorer import Scorer, in_batches
 
 _SUREST = 0.99
-_MOST_HIDDEN, _MOST_OTHERS = 3000, 30_000
+_MOST_HIDDEN, _MOST_OTHERS, _TYPICAL = 3000, 30_000, 1000
 
 
 class Backtest:
@@ -81,6 +81,7 @@ class PairsBacktest(Backtest):
         examples = np.concatenate([true, random.permutation(others)[:_MOST_OTHERS]])
         columns = measured.triple_columns(examples, with_model=False)[:, 2:]
         self._regression = calibrate(columns, np.arange(len(examples)) < len(true), strength=3)
+        self._typical, self._levels = examples[len(true) :][:_TYPICAL], dict[Scorer, float]()
         super().__init__(
             measured,
             np.concatenate([valid, others]),
@@ -91,6 +92,10 @@ class PairsBacktest(Backtest):
         scores = columns[:, :2].sum(1, keepdims=True) / 4
         if self._regression is None:
             return scores
-        return (
-            scores + log_odds(columns[:, 2 : 1 + len(self._regression)], self._regression)[:, None]
-        )
+        # More facts move some evidence for all pairs alike, which makes no pair likelier. So the
+        # regression counts from what it gives the typical pair in that graph.
+        if scorer not in self._levels:
+            typical = scorer.triple_columns(self._typical, with_model=False)[:, 2:]
+            self._levels[scorer] = float(np.median(log_odds(typical, self._regression)))
+        odds = log_odds(columns[:, 2 : 1 + len(self._regression)], self._regression)
+        return scores + odds[:, None] - self._levels[scorer]

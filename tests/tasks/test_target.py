@@ -10,6 +10,7 @@ import pytest
 import dglkepa
 from dglkepa import InputError, Run
 from dglkepa.tasks import all_pairs, answers
+from tests.graphs import VILLAGE
 
 DRUGS, ILLS = 150, 20
 
@@ -102,3 +103,11 @@ def test_too_many_pairs_are_refused_at_once(run, monkeypatch):
     monkeypatch.setattr(all_pairs, "MOST_PAIRS", 2999)
     with pytest.raises(InputError, match="3,000 pairs, and the limit is 2,999"):
         run.predict(relation="treats", all_pairs=True)
+
+
+def test_all_pairs_expect_about_as_many_missing_facts_as_were_held_out():
+    """The last fit's graph has a third more facts of the target than the backtest's."""
+    data = VILLAGE.with_name("pharmacy")
+    run = dglkepa.fit(data, target="treats", undirected="resembles", dim=32, epochs=60)
+    expected = sum(each.probability for each in run.predict(relation="treats", all_pairs=True))
+    assert 1 / 3 < expected / (len(run.facts.valid) + len(run.facts.test)) < 2
