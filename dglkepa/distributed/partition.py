@@ -97,7 +97,12 @@ def _metis_parts(triples: np.ndarray, entities: int, parts: int) -> np.ndarray:
     graph = dgl.graph(tuple(map(torch.tensor, triples.T[::2])), num_nodes=entities)
     with redirect_stdout(io.StringIO()):
         try:
-            return dgl.metis_partition_assignment(graph, parts, balance_edges=True).numpy()
+            # It is random, and now and then far off, so a small graph gets the best of three.
+            tries = (
+                dgl.metis_partition_assignment(graph, parts, balance_edges=True).numpy()
+                for _ in range(3 if len(triples) < 1_000_000 else 1)
+            )
+            return min(tries, key=lambda part: np.sum(part[triples[:, 0]] != part[triples[:, 2]]))
         except dgl.DGLError as error:
             if "sizeof(idx_t)" not in str(error):
                 raise
