@@ -6,6 +6,7 @@ from dglkepa.data.facts import Facts
 from dglkepa.data.index import TripleIndex
 from dglkepa.data.triples import Queries
 from dglkepa.evaluation.link_prediction import known_answers, triples_to_rank
+from dglkepa.evaluation.thresholds import groups
 
 
 def degree_ranks(facts: Facts, split: str, train: TripleIndex) -> np.ndarray:
@@ -18,9 +19,7 @@ def degree_ranks(facts: Facts, split: str, train: TripleIndex) -> np.ndarray:
     own = train.counts(answer, roles)
     ahead = np.empty(len(own))
     starts, entities, degrees = train.anchors
-    kinds = roles * len(candidates.allowed) + sets
-    order = np.argsort(kinds, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+    for _, rows in groups(roles * len(candidates.allowed) + sets):
         span, its_set = slice(*starts[roles[rows[0]] :][:2]), sets[rows[:1]]
         rising = degrees[span][candidates.allow(its_set, entities[span])[0]][::-1]
         unused = candidates.sizes(its_set)[0] - len(rising)
