@@ -75,7 +75,7 @@ def match(
         if len(pair.valid) >= LINKS_TO_TRUST or not start.prior.used:
             if recipe.decoding == "auto":
                 decoding = max(DECODERS, key=lambda name: validation[name] or 0)
-            say("Matching, with partners hidden")
+            say("Fitting the confidences")
             pool = Pool.outside(pair.given(), pair.sizes)
             hiding = Hiding.of(pool, pair.valid)
             wrong = proposed(start.propagated(pair.given(), hiding.pool, usual)[1]).at(
@@ -90,7 +90,7 @@ def match(
     proposals = proposed(candidates)
     likely = confidence.likely_links(proposals, pool)
     if calibration is UNFITTED and len(likely) >= _FEWEST_TO_HIDE:
-        say("Matching, with partners hidden")
+        say("Fitting the confidences")
         runs = hidings(pool, likely)
         wrong = reduce(
             Proposals.followed_by,

@@ -27,6 +27,11 @@ from dglkepa.lexical.model import TextModel
 from dglkepa.tasks.sheets import data_frame
 from dglkepa.text import table
 
+_DECODINGS = (
+    "`nearest` takes the most similar entity, `csls` discounts those that are near to many, and "
+    "`sinkhorn` favours one partner each."
+)
+
 
 class Match(NamedTuple):
     """The verdict on one entity that had no known partner."""
@@ -201,7 +206,12 @@ class Alignment:
                 [name + " (used)" * (name == found["decoding"]), *map(figures.get, keys)]
                 for name, figures in self.decodings.items()
             )
-            lines += ["", table(["Decoding", *(headers[key] for key in keys)], rows)]
+            lines += [
+                "",
+                table(["Decoding", *(headers[key] for key in keys)], rows),
+                "",
+                _DECODINGS,
+            ]
         return "\n".join(lines)
 
     __repr__ = __str__

@@ -488,16 +488,18 @@ class Run:
     def __repr__(self) -> str:
         about = self.summary()
         matrices = "block-diagonal " if self.recipe.blocks else "diagonal " * self.recipe.diagonal
-        form = matrices * self.recipe.model.startswith("transr")
+        form = self.recipe.model
+        if matrices and form.startswith("transr"):
+            form += f" ({matrices}matrices)"
         valid = about["valid_score"]
         score = "" if valid is None else f", validation {self.recipe.score_name} {valid:.3f}"
-        form += self.recipe.model
         if isinstance(self.model, Translational):
             form += " with readout" * about["readout"]
-        recipe = about["recipe"] + f" ({about['preset']})" * bool(about["preset"])
+        recipe = about["recipe"] + f", preset {about['preset']}" * bool(about["preset"])
         lines = [
-            f"{form}{', on an R-GCN' * bool(about['encoder'])}, "
-            f"n = {about['dim']}, recipe {recipe}: {about['ending']} after "
+            f"Model {form}{', on an R-GCN' * bool(about['encoder'])}, "
+            f"{about['dim']} dimensions, recipe {recipe}.",
+            f"Training {about['ending']} after "
             f"{about['epochs']:g} epochs and {about['train_seconds']:.1f} s of steps.",
             f"Kept epoch {about['kept_epoch']:.4g} of {stage_title(about['kept_stage'])}{score}.",
         ]

@@ -3,11 +3,12 @@
 import gc
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from dglkepa import __version__
 from dglkepa.cli.align import align
 from dglkepa.cli.analyze import analyze
 from dglkepa.cli.checking import classify, doubtful, missing, rules, score
@@ -84,6 +85,21 @@ app = typer.Typer(
 for examples in COMMANDS.values():
     for command, example in examples.items():
         app.command(epilog=f"\b\nExample:\n  dglkepa {command.__name__} {example}")(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dglkepa {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def program() -> None:

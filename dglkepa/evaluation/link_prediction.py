@@ -13,8 +13,8 @@ from dglkepa.data.triples import distinct, some_pairs
 from dglkepa.errors import InputError
 from dglkepa.evaluation.metrics import Evaluation
 from dglkepa.evaluation.ranking import rank
+from dglkepa.evaluation.thresholds import groups
 from dglkepa.nn.base import EdgeModel
-from dglkepa.structure.arrays import by_relation
 from dglkepa.structure.kinds import structure_of
 
 MOST_FOR_STRUCTURES = 10_000_000
@@ -50,8 +50,7 @@ def triples_to_rank(facts: Facts, split: str) -> Triples:
 
 def summed_up(facts: Facts, split: str, triples: Triples, ranks: np.ndarray) -> Evaluation:
     """A rank of NaN is a side that was not asked for."""
-    order = np.argsort(triples[:, 1], kind="stable")
-    relations = {facts.relations[id]: order[rows] for id, rows in by_relation(triples[order])}
+    relations = {facts.relations[id]: rows for id, rows in groups(triples[:, 1])}
     structures = partial(_structures, facts, triples)
     return Evaluation.of(split, ranks, relations, structures, **caveats(facts, triples))
 

@@ -169,7 +169,10 @@ class Evaluation:
                     [[k, v["auroc"], v["auprc"]] for k, v in judges.items()],
                 )
             )
-        parts.append("\n".join(map(printable, self.notes)))
+        guide = (
+            "The scorer's row is how `predict` ranks. The rows above it are the embedding's alone."
+        )
+        parts.append("\n".join(map(printable, [guide] * bool(self.with_circles) + self.notes)))
         if by_relation:
             rows = [
                 [shown(name, self.relation_labels), *_filtered_row(group)]

@@ -39,7 +39,8 @@ def reasons_for(scorer: Scorer, queries: list[Query], words: Wording) -> list[Re
         for reason in kind.reasons(query, words)
     ]
     effect, kind, _ = found[-1]
-    return reasons + [Reason(kind.name, "this speaks against it", effect=effect)] * (effect < -0.5)
+    lack = Reason(kind.name, "less support than a typical candidate has", effect=effect)
+    return reasons + [lack] * (effect < -0.5)
 
 
 def doubts_about(scorer: Scorer, fact: np.ndarray, words: Wording) -> list[Reason]:

@@ -17,6 +17,9 @@ _ALWAYS = ("head", "relation", "tail", "score", "distance", "known")
 _ROWS_AT_ONCE = 20_000
 FEW_FACTS = 3
 """An entity with fewer is marked in lists."""
+FEW_FACTS_MEANS = (
+    f"few_facts counts the facts of an entity with under {FEW_FACTS}: little is known of it."
+)
 
 
 @dataclass(frozen=True)
@@ -166,8 +169,12 @@ class Predictions(Sequence[Prediction]):
             columns = {"query": columns.pop("query"), **columns}
         for name in "known", "problem", "circles", "log_odds":
             columns.pop(name, None)
-        columns[""] = [answer.problem or ("known" if answer.known else "") for answer in self]
+        remarks = [answer.problem or ("known" if answer.known else "") for answer in self]
+        if any(remarks):
+            columns["note"] = remarks
         parts = [table(list(columns), zip(*columns.values(), strict=True))]
+        if "few_facts" in columns:
+            parts[0] += f"\n{FEW_FACTS_MEANS}"
         for row, answer in enumerate(self.answers):
             if answer.explanation is not None:
                 title = " ".join(columns[part][row] for part in ("head", "relation", "tail"))

@@ -7,7 +7,7 @@ import numpy as np
 from dglkepa.data.facts import Facts
 from dglkepa.data.names import shown
 from dglkepa.nn.base import EdgeModel
-from dglkepa.tasks.answers import FEW_FACTS
+from dglkepa.tasks.answers import FEW_FACTS, FEW_FACTS_MEANS
 from dglkepa.tasks.sheets import data_frame
 from dglkepa.text import table
 
@@ -45,7 +45,8 @@ class Neighbours(list[Neighbour]):
             (shown(name, self.display_names), similarity, self.few_facts.get(name))
             for name, similarity in self
         ]
-        return table(header, [row[: len(header)] for row in rows])
+        listed = table(header, [row[: len(header)] for row in rows])
+        return listed + f"\n{FEW_FACTS_MEANS}" * bool(self.few_facts)
 
 
 def nearest_entities(model: EdgeModel, facts: Facts, entity: int, k: int) -> Neighbours:

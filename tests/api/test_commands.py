@@ -88,3 +88,10 @@ def test_progress_names_the_training_and_the_time_left(cli, tmp_path):
     said = cli("train", VILLAGE, "--out", tmp_path, "--epochs", 6, "--set", "circles=0").err
     assert re.search(r"^training, epoch .* 0:\d\d:\d\d left$", said, re.MULTILINE)
     assert "readout" not in said
+
+
+def test_the_version_is_the_installed_one(cli):
+    from importlib.metadata import version
+
+    outcome = cli("--version")
+    assert (outcome.code, outcome.out) == (0, f"dglkepa {version('dglkepa')}\n")
