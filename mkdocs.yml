@@ -18,6 +18,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_labels: false
             members_order: source
             merge_init_into_class: true
             separate_signature: true
@@ -25,12 +26,12 @@ plugins:
 nav:
   - index.md
   - installing.md
+  - how-it-works.md
   - Tutorials:
       - tutorials/links.md
       - tutorials/ontology.md
       - tutorials/matching.md
       - tutorials/dgl.md
-  - how-it-works.md
   - Guides:
       - data.md
       - training.md
@@ -42,9 +43,10 @@ nav:
       - report.md
       - pipelines.md
       - distributed.md
-  - results.md
-  - speed.md
-  - architecture.md
+  - About:
+      - results.md
+      - speed.md
+      - architecture.md
   - Reference:
       - reference/python.md
       - reference/nn.md

@@ -71,9 +71,7 @@ def load(
     skip_bad_lines: bool = False,
     target: str | Sequence[str] | None = None,
 ) -> KnowledgeGraph:
-    """Read a file, a folder, a benchmark by name, a data frame, a list of triples or a graph.
-
-    Read a graph, as a `DGLDataset` of one heterograph.
+    """Read a graph, as a `DGLDataset` of one heterograph.
 
     Args:
         source: A file, several files, a folder, a benchmark's name, a data frame, a list of
