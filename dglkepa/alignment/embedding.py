@@ -29,7 +29,7 @@ def embed(
         left, right = (np.empty((size, 0), np.float32) for size in pair.sizes)
         return left, right
     is_mapped = recipe.model == MTRANSE
-    facts = side_by_side(pair, recipe.share_relations and not is_mapped)
+    facts = side_by_side(pair, recipe.share_relations and not is_mapped, recipe.names)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.seed)
         kind: type[EdgeModel] = MTransE if is_mapped else MODELS[recipe.model]

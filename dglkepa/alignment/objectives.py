@@ -23,7 +23,7 @@ from dglkepa.training.store import Store
 _STEPS_BETWEEN_PROJECTIONS = 4
 
 
-def side_by_side(pair: GraphPair, share_relations: bool) -> Facts:
+def side_by_side(pair: GraphPair, share_relations: bool, by_name: bool = False) -> Facts:
     """One graph of both. The right one's ids follow the left one's, and names are kept apart.
 
     With `share_relations`, a right relation that has a twin on the left takes that one's id.
@@ -36,7 +36,7 @@ def side_by_side(pair: GraphPair, share_relations: bool) -> Facts:
     shift = [len(left.entities), len(left.relations), len(left.entities)]
     moved = right.train + shift
     if share_relations:
-        twins = relation_twins(pair)[right.train[:, 1]]
+        twins = relation_twins(pair, by_name)[right.train[:, 1]]
         moved[twins >= 0, 1] = twins[twins >= 0]
     triples = np.concatenate([left.train, moved])
     return Facts(

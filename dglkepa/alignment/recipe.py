@@ -28,7 +28,8 @@ class AlignmentRecipe(Recipe):
     reproject: bool = False
     """Keep the stored vectors at length 1. Left to grow, they turn less and less at each step."""
     share_relations: bool = True
-    """Two relations that join the same seeds start, and stay, as one. MTransE keeps them apart."""
+    """Two relations that join the same seeds train as one. So do two of one name, with `names`, if
+    most of the former have one name too. MTransE keeps them apart."""
     bootstrapping: bool = True
     """Likely matches join the loss in training, and the evidence in propagation."""
     bootstrap_from: PositiveInt = 10
@@ -84,7 +85,8 @@ _PAPER: dict[str, Any] = {
     "norm": "l2",
     "unit_length": True,
     "own_context": False,
-    "start_length": 0.02,
+    "start_length": 0.06,  # these two are about what Xavier's method gives on DBP15K
+    "relation_length": 0.22,
     "loss": "limit",
     "sampling": "truncated",
     "negatives": 20,
@@ -106,6 +108,7 @@ def _best(triples: int) -> dict[str, Any]:
     return _PAPER | {
         "reproject": True,
         "start_length": 1,
+        "relation_length": None,
         "rate": 0.3,
         "map_rate": 0.01,
         "layer_rate": 0.01,

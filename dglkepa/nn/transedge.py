@@ -26,6 +26,13 @@ class MLP(nn.Module):
         self.bias = nn.Parameter(torch.zeros(dim))
         self.rest = MLP(dim, 1, layers - 1) if layers > 1 else None
 
+    @torch.no_grad()
+    def start_by_xavier(self) -> None:
+        """For two parts. The bias outweighs the inputs, so all pairs start with much the same ψ."""
+        dim = len(self.bias)
+        self.weights.uniform_(-1, 1).mul_((1 / dim) ** 0.5)
+        self.bias.uniform_(-1, 1).mul_((3 / dim) ** 0.5)
+
     def share(self, part: int, vectors: Tensor) -> Tensor:
         product = matmul(unit(vectors).flatten(0, -2), self.weights[part].T).view_as(vectors)
         return product + self.bias if part == 0 else product
@@ -54,9 +61,16 @@ class TransEdge(Translational):
         return fields
 
     def build(self) -> None:
-        self.mlp = MLP(self.dim, 2, self.options.layers)
+        self.mlp = self.pair_mlp()
         if not self.options.own_context:
             self.to_context = MLP(self.dim, 1, 1)
+            nn.init.orthogonal_(self.to_context.weights[0])
+
+    def pair_mlp(self) -> MLP:
+        mlp = MLP(self.dim, 2, self.options.layers)
+        if not self.options.own_context:  # the form for alignment, which learns better so
+            mlp.start_by_xavier()
+        return mlp
 
     def context(self, entity: Fields) -> Tensor:
         if self.options.own_context:
@@ -154,7 +168,7 @@ class TransEdgeCC(TransEdge):
 
     def build(self) -> None:
         super().build()
-        self.branches = nn.ModuleList(MLP(self.dim, 2, self.options.layers) for _ in range(2))
+        self.branches = nn.ModuleList(self.pair_mlp() for _ in range(2))
 
     @property
     def works_by_relation(self) -> bool:

@@ -272,6 +272,22 @@ def test_relations_that_join_the_same_seeds_are_twins(twins):
     assert "acted_in" not in found  # it is stated the other way round
 
 
+@pytest.mark.parametrize(
+    ("names", "by_name", "is_shared"),
+    [("pq", True, True), ("pq", False, False), ("qp", True, False)],
+)
+def test_namesakes_are_twins_where_the_seeds_bear_the_names_out(names, by_name, is_shared):
+    def graph(side, first, second):
+        rows = [(0, first, 1), (1, second, 2), (2, "rare", 3)]
+        return [(f"{side}{head}", name, f"{side}{tail}") for head, name, tail in rows]
+
+    seeds = [(f"a{node}", f"b{node}") for node in range(3)]
+    pair, _ = read_pair(graph("a", *"pq"), graph("b", *names), seeds, valid=[("a3", "b3")])
+    twins = relation_twins(pair, by_name)
+    found = {pair.right.relations[b]: pair.left.relations[a] for b, a in enumerate(twins) if a >= 0}
+    assert found == dict(zip(names, "pq", strict=True)) | ({"rare": "rare"} if is_shared else {})
+
+
 def test_undirected_facts_count_both_ways_however_they_are_stored():
     edges = list(nx.gnm_random_graph(60, 240, seed=0).edges)
     both_ways = [(f"a{h}", "knows", f"a{t}") for edge in edges for h, t in (edge, edge[::-1])]
