@@ -14,7 +14,8 @@ RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PUBLISHED = json.loads((RESULTS / "published.json").read_text())
 NAMES = {"fb15k-237": "FB15k-237", "wn18rr": "WN18RR", "fb15k": "FB15k", "wn18": "WN18"}
-LABELLED = "wn11", "fb13"
+TUNED_ON = "DBP15K zh", "OpenEA D-W, DBpedia", "Kinships", "The core of FB15k-237"
+MAIN, LABELLED = ("fb15k-237", "wn18rr"), ("wn11", "fb13")
 
 
 def load(name):
@@ -46,9 +47,9 @@ def recipes():
     return table(["Data", "Recipe", "MRR", "Best published embedding", "Minutes"], rows)
 
 
-def models(sets):
-    header, found = ["Model"], [load(f"models-{data}").runs for data in sets]
-    for data in sets:
+def models(experiment):
+    header, found = ["Model"], [load(f"{experiment}-{data}").runs for data in MAIN]
+    for data in MAIN:
         header += [NAMES[data], "Published"]
     rows = [[f"`{run['model']}`"] for run in found[0]]
     for own in found:
@@ -57,10 +58,20 @@ def models(sets):
     return table(header, rows)
 
 
-def others():
-    runs = load("others-fb15k-237").runs
-    rows = [[f"`{x['model']}`", x["score"], published("fb15k-237", x["model"])] for x in runs]
-    return table(["Model", "FB15k-237", "Published"], rows)
+def defaults():
+    found = json.loads((RESULTS / "defaults.json").read_text())
+    rows = [
+        [
+            name,
+            f"{x['entities']:,}",
+            f"{x['triples']:,}",
+            x["mrr"],
+            x["tuned_mrr"],
+            f"{x['race_seconds'] / x['seconds']:.0%}",
+        ]
+        for name, x in sorted(found.items(), key=lambda each: each[0] not in TUNED_ON)
+    ]
+    return table(["Graph", "Entities", "Triples", "Default", "Tuned", "The race's time"], rows)
 
 
 def paper_runs(data, model):
@@ -102,8 +113,9 @@ def paper_ablation():
 def page():
     return Template((RESULTS / "page.md").read_text()).substitute(
         recipes=recipes(),
-        models=models(["fb15k-237", "wn18rr"]),
-        others=others(),
+        models=models("models"),
+        others=models("others"),
+        defaults=defaults(),
         **{data: format(load(f"models-{data}").runs[0]["score"], ".3f") for data in LABELLED},
         paper=paper(),
         paper_ablation=paper_ablation(),

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from kernels import kernels
+from kernel_speed import kernels
 
 import dglkepa
 from dglkepa.text import table

@@ -52,7 +52,7 @@ def _candidates(
         symmetric,
         "Plain translation collapses these: a fact and its reverse force r = 0 and make their two "
         "entities equal. The default model, transr-pa, can start them as reflections, which helps. "
-        "It does so on small or sparse graphs. The other -pa models cannot, and gain little.",
+        "The other -pa models cannot, and gain less.",
     )
     yield (
         "Circles within a relation",
