@@ -71,8 +71,9 @@ def main():
     for name in options.graphs:
         found = measure(name, options.folder / GRAPHS[name], options.seconds)
         print(name, found, flush=True)
-        earlier = json.loads(FILE.read_text()) if FILE.exists() else {}
-        FILE.write_text(json.dumps(earlier | {name: found}, indent=1) + "\n")
+        measured = (json.loads(FILE.read_text()) if FILE.exists() else {}) | {name: found}
+        in_order = {each: measured[each] for each in GRAPHS if each in measured}
+        FILE.write_text(json.dumps(in_order, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 PUBLISHED = json.loads((RESULTS / "published.json").read_text())
 NAMES = {"fb15k-237": "FB15k-237", "wn18rr": "WN18RR", "fb15k": "FB15k", "wn18": "WN18"}
-TUNED_ON = "DBP15K zh", "OpenEA D-W, DBpedia", "Kinships", "The core of FB15k-237"
 MAIN, LABELLED = ("fb15k-237", "wn18rr"), ("wn11", "fb13")
 
 
@@ -69,7 +68,7 @@ def defaults():
             x["tuned_mrr"],
             f"{x['race_seconds'] / x['seconds']:.0%}",
         ]
-        for name, x in sorted(found.items(), key=lambda each: each[0] not in TUNED_ON)
+        for name, x in found.items()
     ]
     return table(["Graph", "Entities", "Triples", "Default", "Tuned", "The race's time"], rows)
 
