@@ -40,7 +40,7 @@ settings = dict(each.split("=") for each in arguments.set)
 pair, test = read_pair(arguments.folder, seed=int(settings.get("seed", 0)))
 if arguments.as_published:
     pair = replace(pair, seeds=pair.known(), valid=no_links())
-recipe = alignment_recipe(arguments.recipe, pair.triples, settings | {"names": False})
+recipe = alignment_recipe(arguments.recipe, pair, settings | {"names": False})
 prior = Prior.of(pair, recipe)
 vectors = embed(pair, recipe.model_copy(update={"names": arguments.as_published}), say)
 rows = []

@@ -7,8 +7,10 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from dglkepa.alignment.decoding import Decoding
 from dglkepa.alignment.evidence import MAX_DEGREE
+from dglkepa.data.alignment import GraphPair
 from dglkepa.errors import InputError
 from dglkepa.nn import MODELS
+from dglkepa.nn.fields import xavier_length
 from dglkepa.training.recipe import Recipe, Share
 
 MTRANSE, NO_MODEL = "mtranse", "none"
@@ -85,8 +87,6 @@ _PAPER: dict[str, Any] = {
     "norm": "l2",
     "unit_length": True,
     "own_context": False,
-    "start_length": 0.06,  # these two are about what Xavier's method gives on DBP15K
-    "relation_length": 0.22,
     "loss": "limit",
     "sampling": "truncated",
     "negatives": 20,
@@ -103,12 +103,18 @@ _PAPER: dict[str, Any] = {
 }
 
 
+def _xavier_start(pair: GraphPair, dim: int) -> dict[str, Any]:
+    relations = len(pair.left.relations) + len(pair.right.relations)
+    return {
+        "start_length": xavier_length(sum(pair.sizes), dim),
+        "relation_length": xavier_length(relations, dim),
+    }
+
+
 def _best(triples: int) -> dict[str, Any]:
     """The authors' model, loss and negatives, on a schedule that needs less time."""
     return _PAPER | {
         "reproject": True,
-        "start_length": 1,
-        "relation_length": None,
         "rate": 0.3,
         "map_rate": 0.01,
         "layer_rate": 0.01,
@@ -141,12 +147,14 @@ def _fast(triples: int, is_started: bool) -> dict[str, Any]:
 
 
 def alignment_recipe(
-    name: str, triples: int, asked: Mapping[str, Any], is_started: bool = False
+    name: str, pair: GraphPair | None, asked: Mapping[str, Any], is_started: bool = False
 ) -> AlignmentRecipe:
-    """The recipe `name` for graphs with this many triples in all, with the settings `asked` for.
+    """The recipe `name` for `pair`, with the settings `asked` for.
 
-    `is_started` says that sure matches of names or values cover much of the graphs.
+    With no pair, it serves to check the settings. `is_started` says that sure matches of names or
+    values cover much of the graphs.
     """
+    triples = pair.triples if pair else 0
     recipes = {"fast": _fast(triples, is_started), "best": _best(triples), "paper": _PAPER}
     if name not in recipes:
         raise InputError(f"There is no recipe {name!r}. Choose from {', '.join(recipes)}.")
@@ -160,6 +168,8 @@ def alignment_recipe(
     if "epochs" in given:
         settings["patience"] = None
     recipe = AlignmentRecipe(**settings | given)
+    if pair and name == "paper":
+        recipe = AlignmentRecipe(**settings | _xavier_start(pair, recipe.dim) | given)
     if recipe.model == NO_MODEL and not recipe.propagation:
         raise InputError("With no model and no propagation, there is nothing to match by.")
     return recipe

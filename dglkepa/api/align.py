@@ -75,7 +75,7 @@ def align(
     reading = {f.name: settings.pop(f.name) for f in fields(PairOptions) if f.name in settings}
     if isinstance(settings.get("text_model"), PathLike):
         settings["text_model"] = fspath(settings["text_model"])
-    planned = alignment_recipe(recipe, 0, settings)  # bad settings are refused before reading
+    planned = alignment_recipe(recipe, None, settings)  # bad settings are refused before reading
     check_applicable(planned, asked, has_votes=votes is not None)
     with claimed_for_alignment(out, overwrite):
         options = PairOptions(**reading)
@@ -90,10 +90,10 @@ def align(
         for note in pair.notes:
             say(note)
         with using_threads(threads):
-            prior = Prior.of(pair, alignment_recipe(recipe, pair.triples, settings), model)
+            prior = Prior.of(pair, alignment_recipe(recipe, pair, settings), model)
             likely = _starting_matches(pair, prior, say)
             is_started = 4 * len(prior.start) > min(pair.sizes)
-            chosen = alignment_recipe(recipe, pair.triples, settings, is_started)
+            chosen = alignment_recipe(recipe, pair, settings, is_started)
             vectors = embed(replace(pair, seeds=likely), chosen, say, placed)
             matching = match(pair, vectors, prior, chosen, say)
             figures = decoding_figures(pair, matching, test_links)

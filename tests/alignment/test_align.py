@@ -7,9 +7,11 @@ import networkx as nx
 import pandas
 import pyarrow.parquet
 import pytest
+import torch
 
 import dglkepa
 from dglkepa.alignment.objectives import side_by_side
+from dglkepa.alignment.recipe import alignment_recipe
 from dglkepa.alignment.twins import relation_twins
 from dglkepa.data.alignment import PairOptions, read_pair
 from dglkepa.errors import InputError
@@ -64,6 +66,19 @@ def test_test_links_change_nothing(twin_rows, tmp_path, recipe):
         dglkepa.align(*given, test=links, out=out, recipe=recipe, **settings)
         written.add((out / "matches.csv").read_bytes())
     assert len(written) == 1
+
+
+def test_the_paper_recipe_starts_as_xavier_does(twins):
+    pair, _ = read_pair(twins)
+    recipe = alignment_recipe("paper", pair, {"dim": 200})
+    relations = len(pair.left.relations) + len(pair.right.relations)
+    for count, length in (
+        (sum(pair.sizes), recipe.start_length),
+        (relations, recipe.relation_length),
+    ):
+        rows = torch.nn.init.xavier_normal_(torch.empty(count, 200), generator=torch.manual_seed(0))
+        assert length == pytest.approx(rows.norm(dim=1).mean().item(), rel=0.05)
+    assert alignment_recipe("paper", pair, {"start_length": 1}).start_length == 1
 
 
 def test_names_that_mislead_do_no_harm(twin_rows):

@@ -99,7 +99,7 @@ def test_metrics_by_hand():
 def test_ties_and_contested_candidates_get_little_confidence():
     pairs = sparse([[0.9, 0, 0, 0], [0.8, 0, 0, 0], [0, 0.9, 0.9, 0], [0, 0, 0, 0]])
     ring = [(node, "next", (node + 1) % 4) for node in range(4)]
-    prior = Prior.of(read_pair(ring, ring)[0], alignment_recipe("fast", 0, {}))
+    prior = Prior.of(read_pair(ring, ring)[0], alignment_recipe("fast", None, {}))
     proposals = Proposals.of(pairs, "nearest", prior, one_to_one=False)
     confidence = UNFITTED.confidence(proposals)
     assert proposals.partner[[0, 1, 3, 4, 7]].tolist() == [0, 0, -1, 0, -1]
