@@ -52,7 +52,7 @@ def _candidates(
         symmetric,
         "Plain translation collapses these: a fact and its reverse force r = 0 and make their two "
         "entities equal. The default model, transr-pa, can start them as reflections, which helps. "
-        "The other -pa models cannot, and gain less.",
+        "The other -pa models cannot, and gain less or nothing.",
     )
     yield (
         "Circles within a relation",
@@ -82,8 +82,8 @@ def _candidates(
         "Relations with the same inverse",
         (name for pair in inverses for name, other in (pair, pair[::-1]) if partners[other] > 1),
         "Plain translation makes a relation the negative of its inverse, so it cannot tell apart "
-        "two that have the same one. A map for each relation, as in transr or transd, helps; the "
-        "-pa forms add little to that.",
+        "two that have the same one. A matrix for each relation, as in transr and transr-pa, "
+        "can.",
     )
     yield (
         "Inverse pairs",
@@ -94,16 +94,17 @@ def _candidates(
     yield (
         "Relations that share their pairs",
         (name for pattern in patterns["shared_pairs"] for name in _relations(pattern)),
-        "Plain translation forces two relations between the same pair to be equal. TransEdge "
-        "(transedge-cc, transedge-cp) does not, since it makes a translation for each edge.",
+        "Plain translation forces two relations between the same pair to be equal. The default "
+        "model does not, since it maps entities for each relation. Nor does TransEdge, which makes "
+        "a translation for each edge.",
     )
     yield (
         "Triangles",
         (name for pattern in patterns["triangles"] for name in _relations(pattern)),
         "Plain translation makes each side of a triangle the sum of the other two. That predicts "
         "a missing side, but a relation that is in several triangles, or twice in one, is pulled "
-        "toward another relation or toward 0. A map for each relation, as in transr or transd, "
-        "helps, and the scorer's rules can follow the other two sides.",
+        "toward another relation or toward 0. The default model, transr-pa, does better on these, "
+        "and the scorer's rules can follow the other two sides.",
     )
     yield (
         "To-many relations",
