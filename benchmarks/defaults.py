@@ -30,16 +30,18 @@ def best_joined(folder, count=2100):
     return [tuple(own[number] for own, number in zip(names, row, strict=True)) for row in rows]
 
 
-# The presets were chosen on the first four, and on FB15k-237, WN18RR, FB15k and WN11.
+# The presets were chosen on the first five, and on FB15k-237, WN18RR, FB15k and WN11.
 GRAPHS = {
     "DBP15K zh": "dbp15k/zh_en/triples_1.gz",
     "OpenEA D-W, DBpedia": "openea/d_w_15k_v1/rel_triples_1.gz",
     "Kinships": "kinships",
+    "UMLS": "umls",
     "The core of FB15k-237": "fb15k-237",
     "Hetionet": "hetionet",
     "OpenEA D-Y, YAGO": "openea/d_y_15k_v1/rel_triples_2.gz",
     "Anatomy, human": "oaei/anatomy/human.owl.gz",
-    "UMLS": "umls",
+    "Nations": "nations",
+    "DBP15K ja": "dbp15k/ja_en/triples_1.gz",
 }
 
 

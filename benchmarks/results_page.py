@@ -66,11 +66,13 @@ def defaults():
             f"{x['triples']:,}",
             x["mrr"],
             x["tuned_mrr"],
+            x["trials"],
             f"{x['race_seconds'] / x['seconds']:.0%}",
         ]
         for name, x in found.items()
     ]
-    return table(["Graph", "Entities", "Triples", "Default", "Tuned", "The race's time"], rows)
+    header = ["Graph", "Entities", "Triples", "Default", "Tuned", "Trials", "The race's time"]
+    return table(header, rows)
 
 
 def paper_runs(data, model):
