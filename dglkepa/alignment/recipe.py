@@ -103,11 +103,14 @@ _PAPER: dict[str, Any] = {
 }
 
 
-def _xavier_start(pair: GraphPair, dim: int) -> dict[str, Any]:
+def _paper_for(pair: GraphPair, recipe: AlignmentRecipe) -> dict[str, Any]:
+    """The settings of `paper` that depend on the graphs or on the model."""
     relations = len(pair.left.relations) + len(pair.right.relations)
     return {
-        "start_length": xavier_length(sum(pair.sizes), dim),
-        "relation_length": xavier_length(relations, dim),
+        "start_length": xavier_length(sum(pair.sizes), recipe.dim),
+        "relation_length": xavier_length(relations, recipe.dim),
+        # CC's three MLPs validate far better at a low rate. CP's one does not.
+        "layer_rate": 0.0007 if recipe.model == "transedge-cc" else None,
     }
 
 
@@ -169,7 +172,7 @@ def alignment_recipe(
         settings["patience"] = None
     recipe = AlignmentRecipe(**settings | given)
     if pair and name == "paper":
-        recipe = AlignmentRecipe(**settings | _xavier_start(pair, recipe.dim) | given)
+        recipe = AlignmentRecipe(**settings | _paper_for(pair, recipe) | given)
     if recipe.model == NO_MODEL and not recipe.propagation:
         raise InputError("With no model and no propagation, there is nothing to match by.")
     return recipe
