@@ -13,6 +13,7 @@ from dglkepa.nn.transx import TransX
 from dglkepa.ops.fused import margin_step, packing
 from dglkepa.ops.fused.autograd import side_by_side
 from dglkepa.ops.fused.linear_readout import in_panels
+from dglkepa.ops.fused.maps import MATRIX
 from dglkepa.ops.launch import array, merged, thread_copies, thread_count_for_sums
 from dglkepa.ops.parallel import kernel_threads
 from dglkepa.ops.simd import WIDE
@@ -61,7 +62,10 @@ class PackedStore(LocalStore):
     def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Graph) -> Tensor:
         """`negatives` has a row of ids for each query. Those that are `known` are spared."""
         model, form, parts = self.model, self.form, thread_count_for_sums()
-        ends = np.column_stack([queries.anchor, queries.answer, negatives])
+        asked, ends = queries.relation, np.column_stack([queries.anchor, queries.answer, negatives])
+        if form.kind == MATRIX:  # a relation's queries in turn, so that its matrix stays in cache
+            order = np.argsort(asked % model.num_relations, kind="stable")
+            asked, ends = asked[order], ends[order]
         relations = side_by_side(model.kernel_relations(), model.dim)
         panels = in_panels(model.readout.weights) if model.reads_out else torch.empty(0, 0, WIDE)
         to_relations, to_panels = thread_copies(relations), thread_copies(panels)
@@ -69,7 +73,7 @@ class PackedStore(LocalStore):
         self._step = margin_step.Step(
             self.rows.numpy(),
             array(relations),
-            queries.relation,
+            asked,
             ends,
             np.empty(ends.shape, np.float32),
             torch.empty(len(ends), form.width).numpy(),
@@ -104,7 +108,7 @@ class PackedStore(LocalStore):
             len(chains), self.form, step, self._readout, rate, self._latest, chains
         )
         for weights, sums in self._gradients:
-            weights.backward(self._share * merged(sums))
+            weights.backward(merged(sums).mul_(self._share))
         super().update(pace)
 
     def _settle(self) -> None:
