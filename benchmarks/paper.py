@@ -4,7 +4,8 @@
     python benchmarks/results_page.py
 
 Runs take one thread, and those already in the file are skipped. All models of a seed start from
-that seed's TransE, which is trained once and kept in runs/results/paper.
+that seed's TransE, which is trained once and kept in runs/results/paper. The longest is TransR on
+FB15k-237, at over two hours.
 """
 
 import argparse

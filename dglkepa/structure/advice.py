@@ -51,8 +51,8 @@ def _candidates(
         "Symmetric relations",
         symmetric,
         "Plain translation collapses these: a fact and its reverse force r = 0 and make their two "
-        "entities equal. The default model, transr-pa, can start them as reflections, which helps. "
-        "The other -pa models cannot, and gain less or nothing.",
+        "entities equal. The default model, transr-pa, can start them as reflections, which helps "
+        "where they hold many of the facts. The other -pa models cannot, and gain less or nothing.",
     )
     yield (
         "Circles within a relation",
