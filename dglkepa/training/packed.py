@@ -58,6 +58,10 @@ class PackedStore(LocalStore):
         }
         self._latest = np.full(count, -1)
         self._share = 1 / recipe.negatives if recipe.average_negatives else 1
+        self._ties = bool(recipe.tie) and self.model.position_aware
+        # Packing full matrices takes as long as the kernels, so they stay packed unless tied.
+        self._keeps_relations = self.form.kind == MATRIX and not self._ties
+        self._relations = self._packed_relations().detach()
 
     def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Graph) -> Tensor:
         """`negatives` has a row of ids for each query. Those that are `known` are spared."""
@@ -66,7 +70,7 @@ class PackedStore(LocalStore):
         if form.kind == MATRIX:  # a relation's queries in turn, so that its matrix stays in cache
             order = np.argsort(asked % model.num_relations, kind="stable")
             asked, ends = asked[order], ends[order]
-        relations = side_by_side(model.kernel_relations(), model.dim)
+        relations = self._relations if self._keeps_relations else self._packed_relations()
         panels = in_panels(model.readout.weights) if model.reads_out else torch.empty(0, 0, WIDE)
         to_relations, to_panels = thread_copies(relations), thread_copies(panels)
         self._gradients = [(relations, to_relations), (panels, to_panels)][: 1 + model.reads_out]
@@ -78,7 +82,7 @@ class PackedStore(LocalStore):
             np.empty(ends.shape, np.float32),
             torch.empty(len(ends), form.width).numpy(),
             torch.empty(len(ends), form.width).numpy(),
-            torch.empty(parts, margin_step.SCRATCH_ROWS + 1, form.row_width).numpy(),
+            torch.empty(parts, margin_step.SCRATCH_ROWS + ends.shape[1], form.row_width).numpy(),
             to_relations.numpy(),
         )
         self._readout = margin_step.Readout(
@@ -90,7 +94,7 @@ class PackedStore(LocalStore):
         losses, margin = np.empty(len(ends)), float(self.recipe.margin)
         margin_step.find_losses(parts, form, self._step, self._readout, known, margin, losses)
         loss = torch.tensor(self._share * losses.sum())
-        if self.recipe.tie and model.position_aware:
+        if self._ties:
             heads, relation, tails = torch.from_numpy(queries.triples(model.num_relations)).T
             head, tail = self.pull([heads, tails])
             loss = loss + self.recipe.tie * model.tie(head, relation, tail)
@@ -108,9 +112,23 @@ class PackedStore(LocalStore):
             len(chains), self.form, step, self._readout, rate, self._latest, chains
         )
         for weights, sums in self._gradients:
-            weights.backward(merged(sums).mul_(self._share))
+            if weights is self._relations:
+                rates = torch.full(weights.shape[1:], self._rate("maps."))
+                rates[: self.form.width] = self._rate("relation")
+                weights.addcmul_(merged(sums), rates, value=-pace * self._share)
+            else:
+                weights.backward(merged(sums).mul_(self._share))
         super().update(pace)
+
+    def _packed_relations(self) -> Tensor:
+        return side_by_side(self.model.kernel_relations(), self.model.dim)
 
     def _settle(self) -> None:
         for name, table in self._tables().items():
             table.detach().copy_(self.tables[name])
+        if self._keeps_relations:
+            width, dim = self.form.width, self.model.dim
+            self.model.relation.detach().copy_(self._relations[:, :dim])
+            columns = self._relations[:, width:].unflatten(1, (-1, width, width))
+            for at, matrices in enumerate(self.model.maps):
+                matrices.detach().copy_(columns[:, at, :dim, :dim].mT)

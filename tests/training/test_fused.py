@@ -99,10 +99,11 @@ PAPER = {"unit_length": True, "average_negatives": True, "readout_form": "paper"
     "settings",
     [
         PAPER | {"diagonal": False},
+        PAPER | {"diagonal": False, "tie": 0, "map_rate": 0.03},
         PAPER | {"readout": True, "norm": "l2", "layer_rate": 0.003},
         {"norm": "l2", "filter_negatives": False, "blocks": True, "readout": False},
     ],
-    ids=["paper", "readout", "other"],
+    ids=["paper", "untied", "readout", "other"],
 )
 def test_the_packed_store_trains_as_the_edge_function_does(name, settings, monkeypatch):
     plain = {"model": name, "dim": 6, "diagonal": True, "epochs": 2, "batch_size": 40, "tie": 0.1}

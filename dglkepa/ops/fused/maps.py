@@ -97,9 +97,33 @@ def place(
     else:
         for j in range(0, width, LANES):
             store(mapped, (j,), splat(own) * load(entity, (j,)))
-    if form.unit_length and kind != IDENTITY:
-        return coefficient, inverse_length(dot(mapped, mapped, 0, width))
-    return coefficient, _ONE
+    return coefficient, rescaling(form, mapped)
+
+
+@kernel_part
+def rescaling(form: Form, mapped: np.ndarray) -> Any:
+    if form.unit_length and form.kind != IDENTITY:
+        return inverse_length(dot(mapped, mapped, 0, form.width))
+    return _ONE
+
+
+@kernel_part
+def multiply_together(
+    form: Form,
+    entities: np.ndarray,
+    ids: np.ndarray,
+    relation: np.ndarray,
+    is_tail: bool,
+    mapped: np.ndarray,
+) -> None:
+    """Fill a row of `mapped` for each of `ids`, as `place` does under a full matrix. A strip of
+    the matrix stays in the nearest cache while they all pass it."""
+    at = form.tail_map_at if is_tail else form.width
+    for j in range(0, form.width, LANES):
+        for k in range(len(ids)):
+            entity = entities[ids[k]]
+            own = splat(entity[form.numbers_at + SHRINKAGE])
+            store(mapped, (k, j), own * _times_columns(entity, relation, at + j, form.width))
 
 
 @kernel_part

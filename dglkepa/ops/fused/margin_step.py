@@ -11,7 +11,7 @@ import numpy as np
 from dglkepa.data.index import Graph
 from dglkepa.ops.compiling import kernel_part
 from dglkepa.ops.fused.linear_readout import read_out, through_readout
-from dglkepa.ops.fused.maps import Form, place, unplace
+from dglkepa.ops.fused.maps import MATRIX, Form, multiply_together, place, rescaling, unplace
 from dglkepa.ops.fused.packing import clear, copy_row, describe, fetch, through_numbers
 from dglkepa.ops.known import find, span_of
 from dglkepa.ops.parallel import parallel_kernel, share
@@ -43,6 +43,7 @@ class Step(NamedTuple):
     queries: np.ndarray
     to_queries: np.ndarray
     scratch: np.ndarray
+    """For each thread, `SCRATCH_ROWS` and then a row for each of a query's `ends`."""
     to_relations: np.ndarray
 
 
@@ -89,9 +90,16 @@ def _query_loss(
     start = stop = -1
     upcoming = step.ends[min(b + 1, len(step.ends) - 1)]
     fetch(step.entities, upcoming[0])
+    products = step.scratch[part, SCRATCH_ROWS:]
+    if form.kind == MATRIX:
+        multiply_together(form, step.entities, ends[1:], relation, not heads, products)
     for k in range(1, len(ends)):
         fetch(step.entities, upcoming[k])
-        factor = splat(place(form, step.entities[ends[k]], relation, not heads, mapped)[1])
+        if form.kind == MATRIX:
+            copy_row(products[k - 1], mapped)
+            factor = splat(rescaling(form, mapped))
+        else:
+            factor = splat(place(form, step.entities[ends[k]], relation, not heads, mapped)[1])
         slope = true_slope if k == 1 else mapped
         if len(panels):
             # It holds the residual until `through_readout`, which few pairs need.
