@@ -47,7 +47,7 @@ def _bar(prior: Prior, factor: float, sure: ScoredLinks, pool: Pool) -> float:
     sure = sure[sure.score >= _SEVERAL_NEIGHBOURS]
     worded = pool.within(prior.sure).links()
     matches = len(worded) * (len(sure) + 1) / (is_among(sure.links(), worded).sum() + 1)
-    single = max(0, 1 - matches / max(1, min(map(np.count_nonzero, pool))))
+    single = max(0, 1 - matches / max(1, min(int(np.count_nonzero(side)) for side in pool)))
     usual = factor * prior.scores(sure.left, sure.right).sum() / (len(sure) + _USUAL_PAIRS)
     return float(min(_HIGHEST_BAR, 2 * single**2, 2 * usual))
 

@@ -57,7 +57,8 @@ def fit_on_validation(usual: Proposals, decoys: Proposals, valid: Links, pool: P
 
     strength = cases.similarity * cases.is_clear
     overall = (usual.similarity * usual.is_clear)[np.concatenate(pool)].mean()
-    low, high = strength[is_single].sum() / max(1, is_single.sum()), strength[~is_single].mean()
+    low = strength[is_single].sum() / max(1, int(is_single.sum()))
+    high = strength[~is_single].mean()
     partnered = float(np.clip((overall - low) / (high - low), 0.05, 0.95)) if high > low else 0.5
     partnered = float(np.average([partnered, 0.5], weights=[len(valid), LINKS_TO_TRUST / 4]))
     importance = np.where(is_single, 2 * (1 - partnered), partnered)

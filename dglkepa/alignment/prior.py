@@ -116,7 +116,7 @@ class Prior:
     @cached_property
     def sure(self) -> ScoredLinks:
         """The pairs that score high, and well above any other pair of either entity."""
-        scale = max(self.scale, self.pairs.score.max(initial=0))
+        scale = max(self.scale, float(self.pairs.score.max(initial=0)))
         clear = clear_choices(self.offered, _SURE_LEAD * scale)
         return clear[clear.score >= _SURE_SCORE * scale]
 

@@ -56,7 +56,7 @@ def _overlaps(facts: Facts) -> list[str]:
         """`rows` are the fewer, and so are the ones to index."""
         return len(distinct(others[TripleIndex(rows, len(entities), len(relations)).holds(others)]))
 
-    findings = {
+    findings: dict[str, Mapping[str, int | np.integer]] = {
         "Held-out triples that are also in train": {
             split: shared(rows, facts.train) for split, rows in held.items()
         },

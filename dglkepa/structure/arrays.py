@@ -54,7 +54,7 @@ def by_relation(triples: Triples) -> Iterator[tuple[int, slice]]:
         yield int(relation), slice(start, start + size)
 
 
-def share(part: NDArray, whole: NDArray) -> Floats:
+def share(part: NDArray | np.integer, whole: NDArray | np.integer) -> Floats:
     """`part / whole` for counts, and 0 where there is nothing to share."""
     return part / np.maximum(whole, 1)
 
