@@ -18,7 +18,9 @@ def calibrate(
     from sklearn.linear_model import LogisticRegression
 
     mean, spread = inputs.mean(0, np.float64), inputs.std(0, np.float64).clip(0.1)
-    fitted = LogisticRegression(C=1 / strength, solver="newton-cholesky").fit(
+    # Lighter examples make the penalty stronger. Its own option differs between releases.
+    shares = (np.ones(len(labels)) if shares is None else shares) / strength
+    fitted = LogisticRegression(solver="newton-cholesky").fit(
         (inputs - mean) / spread, labels, shares
     )
     weights = fitted.coef_[0] / spread
