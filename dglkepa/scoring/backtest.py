@@ -61,9 +61,11 @@ class Backtest:
         answers = scorer.index.counts(*queries[:2]).reshape(2, -1)
         odds = classifier.scores(columns, relations) if classifier else 0 * relations
         ends = columns[:, :2].sum(1), columns[:, :2].max(1)
-        return np.column_stack(
-            [*ends, odds, *np.log1p(answers), *(answers == 0), held_out[relations]]
-        )
+        # An end's score only compares one query's answers. The classifier's odds compare any
+        # triples, of the relations that it was fitted on.
+        knows = classifier and (not facts.target or np.isin(relations, facts.target).all())
+        scores = (odds, *ends) if knows else (*ends, odds)
+        return np.column_stack([*scores, *np.log1p(answers), *(answers == 0), held_out[relations]])
 
 
 class PairsBacktest(Backtest):

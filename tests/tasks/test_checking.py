@@ -125,8 +125,11 @@ def test_hidden_facts_lead_the_missing_list(village):
 
 def test_missing_facts_of_one_relation_with_evidence(village, cli):
     found = cli("missing", village.folder, "--relation", "part_of", "--explain", "--json").json
-    best = found["predictions"][0]
+    best, second = found["predictions"][:2]
     assert (best["head"], best["tail"], bool(best["evidence"])) == ("finger", "body", True)
+    # No other is missing. This one is clear even with too few validation facts for probabilities.
+    assert "probability" not in best
+    assert best["score"] > second["score"] + 2.5
 
 
 def test_the_relation_between_two_entities(village, cli):
