@@ -99,7 +99,7 @@ PAPER = {"unit_length": True, "average_negatives": True, "readout_form": "paper"
     "settings",
     [
         PAPER | {"diagonal": False},
-        PAPER | {"diagonal": False, "tie": 0, "map_rate": 0.03},
+        PAPER | {"diagonal": False, "tie": 0, "map_rate": 0.03, "norm": "l2"},
         PAPER | {"readout": True, "norm": "l2", "layer_rate": 0.003},
         {"norm": "l2", "filter_negatives": False, "blocks": True, "readout": False},
     ],
