@@ -60,8 +60,8 @@ class PackedStore(LocalStore):
         self._share = 1 / recipe.negatives if recipe.average_negatives else 1
         self._ties = bool(recipe.tie) and self.model.position_aware
         # Packing full matrices takes as long as the kernels, so they stay packed unless tied.
-        self._keeps_relations = self.form.kind == MATRIX and not self._ties
-        self._relations = self._packed_relations().detach()
+        stay_packed = self.form.kind == MATRIX and not self._ties
+        self._relations = self._packed_relations().detach() if stay_packed else None
 
     def margin_loss(self, queries: Queries, negatives: np.ndarray, known: Graph) -> Tensor:
         """`negatives` has a row of ids for each query. Those that are `known` are spared."""
@@ -70,7 +70,7 @@ class PackedStore(LocalStore):
         if form.kind == MATRIX:  # a relation's queries in turn, so that its matrix stays in cache
             order = np.argsort(asked % model.num_relations, kind="stable")
             asked, ends = asked[order], ends[order]
-        relations = self._relations if self._keeps_relations else self._packed_relations()
+        relations = self._packed_relations() if self._relations is None else self._relations
         panels = in_panels(model.readout.weights) if model.reads_out else torch.empty(0, 0, WIDE)
         to_relations, to_panels = thread_copies(relations), thread_copies(panels)
         self._gradients = [(relations, to_relations), (panels, to_panels)][: 1 + model.reads_out]
@@ -126,7 +126,7 @@ class PackedStore(LocalStore):
     def _settle(self) -> None:
         for name, table in self._tables().items():
             table.detach().copy_(self.tables[name])
-        if self._keeps_relations:
+        if self._relations is not None:
             width, dim = self.form.width, self.model.dim
             self.model.relation.detach().copy_(self._relations[:, :dim])
             columns = self._relations[:, width:].unflatten(1, (-1, width, width))
